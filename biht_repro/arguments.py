@@ -1,7 +1,7 @@
 """Checks of scalar arguments, with messages that name the argument and the value found."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from numbers import Real
 from typing import Any
 
@@ -26,6 +26,13 @@ def between(name: str, value: Any, low: float, high: float) -> float:
     if _is_real(value) and low <= value < high:
         return float(value)
     raise ValueError(f"{name} must be at least {low:g} and below {high:g}, got {value!r}")
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return `value` as a bool, if it is one; the text "false" would otherwise count as true."""
+    if isinstance(value, Hashable) and value in (True, False):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, got {value!r}")
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:

@@ -38,14 +38,14 @@ def run(main: Callable[[], int]) -> NoReturn:
         os._exit(130)
 
 
-def progress_bar(label: str, total: float, shown: bool = True) -> Any:
+def progress_bar(label: str | None, total: float, shown: bool = True) -> Any:
     """A bar on standard error with the time remaining; in a log it is redrawn only rarely."""
     from tqdm import tqdm
 
     return tqdm(
         desc=label,
-        total=total,
-        disable=not shown,
+        total=total * (1 + 1e-9),  # Rounding must not carry the sum of the steps past the end.
+        disable=label is None or not shown,
         mininterval=0.1 if sys.stderr.isatty() else 10,
         smoothing=0.05,
         bar_format="{desc}: {percentage:3.0f}%|{bar:25}| {elapsed} elapsed, {remaining} left",

@@ -7,6 +7,7 @@ import os
 import platform
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -59,13 +60,28 @@ def json_bytes(value: Any) -> bytes:
     return f"{text}\n".encode()
 
 
+def read_document(path: Path, format: int, fields: Sequence[str]) -> dict[str, Any]:
+    """Read the named fields of a JSON file that this package wrote in the given format version."""
+    try:
+        document = json.loads(path.read_bytes())
+        found = document["format"]
+        if found == format:
+            return {name: document[name] for name in fields}
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or was not written by biht_repro") from error
+    raise ValueError(
+        f"{path} is in format {found} and this version reads {format}; upgrade biht_repro"
+    )
+
+
+@cache
 def versions() -> dict[str, str]:
     """The software and platform that a result came from."""
     libraries = ("numba", "numpy", "scipy", "scikit-learn", "matplotlib")
     return {
         "biht_repro": __version__,
         "python": platform.python_version(),
-        "platform": f"{platform.system()} {platform.machine()}",
+        "platform": " ".join([platform.system(), platform.machine(), *platform.libc_ver()]).strip(),
     } | {name: version(name) for name in libraries}
 
 

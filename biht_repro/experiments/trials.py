@@ -1,0 +1,217 @@
+"""Independent trials of one or more solvers on problems drawn from a setting."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from biht_repro import memory, parallel
+from biht_repro.arguments import flag, whole
+from biht_repro.commands import progress_bar
+from biht_repro.designs import as_design
+from biht_repro.experiments.engines import choose_engine, trial_bytes, trial_seconds
+from biht_repro.links import Link
+from biht_repro.problems import Problem, Setting, draw_lazy, draw_stored
+from biht_repro.solver import Fit, solve, sparse_direction
+from biht_repro.streams import check_seed
+
+_BATCH_SECONDS = 0.25
+_OTHER_METHOD_COST = 10
+
+
+class Biht(NamedTuple):
+    """Algorithm 1 as a solver, from the trial's own random start."""
+
+    normalize: bool = True
+
+
+Solver = Biht | Callable[[Problem, Setting], np.ndarray]
+"""BIHT, or any function that returns a unit estimate of θ* and leaves the problem unchanged."""
+
+
+class Outcomes(NamedTuple):
+    """What one solver achieved, a row a trial. Only BIHT has more than its final iterate."""
+
+    errors: np.ndarray
+    """(trials, iterates): the distance of each normalised iterate from θ*."""
+    norms: np.ndarray
+    """(trials, iterates): the norm of each iterate."""
+    recovered: np.ndarray
+    """(trials,): the share of θ*'s support that is in the last iterate's."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Solvers that all face the same problems. An `engine` of "auto" is resolved at once."""
+
+    setting: Setting
+    trials: int
+    seed: int
+    solvers: Sequence[Solver] = (Biht(),)
+    n_iter: int = 30
+    engine: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name, least in (("trials", 1), ("seed", 0), ("n_iter", 0)):
+            object.__setattr__(self, name, whole(name, getattr(self, name), least))
+        engine = choose_engine(self.engine, self.setting, self.n_iter, self.other_methods > 0)
+        object.__setattr__(self, "engine", engine)
+
+    @property
+    def other_methods(self) -> int:
+        """How many of the solvers are not BIHT."""
+        return sum(not isinstance(solver, Biht) for solver in self.solvers)
+
+    @property
+    def seconds(self) -> float:
+        """A rough time for one trial."""
+        one = trial_seconds(self.engine, self.setting, self.n_iter)
+        return one * (1 + _OTHER_METHOD_COST * self.other_methods)
+
+
+class Batch(NamedTuple):
+    """Some trials of one experiment: the unit of work of a thread or a Dask worker."""
+
+    position: int
+    """Which of the caller's experiments this is."""
+    experiment: Experiment
+    trials: range
+
+    @property
+    def seconds(self) -> float:
+        """A rough time for the batch."""
+        return self.experiment.seconds * len(self.trials)
+
+
+def simulate(
+    n: int,
+    d: int,
+    k: int,
+    link: Link,
+    trials: int = 100,
+    n_iter: int = 30,
+    normalize: bool = True,
+    engine: str = "dense",
+    seed: int | None = 0,
+    workers: int | None = None,
+    **departures: Any,
+) -> np.ndarray:
+    """Run BIHT on fresh problems; return the (trials, n_iter + 1) errors of the normalised iterates.
+
+    A trial depends only on the seed, the setting and its own number, so the result is the same for
+    any number of workers, and both values of `normalize` face the same problems.
+
+    Parameters
+    ----------
+    engine : "dense" stores X; "lazy" draws only what the run looks at, and has exactly the same law;
+        "auto" takes the cheaper
+    workers : the most threads to use; by default all cores, or as many as fit in memory
+    departures : covariates, correlation, flips and flip_rate, as in `make_problem`
+
+    Examples
+    --------
+    >>> from biht_repro import links
+    >>> simulate(n=300, d=200, k=3, link=links.Sign(), trials=4, n_iter=10).shape
+    (4, 11)
+    """
+    setting, solver = Setting(n, d, k, link, **departures), Biht(flag("normalize", normalize))
+    experiment = Experiment(setting, trials, check_seed(seed), (solver,), n_iter, engine)
+    [[outcomes]] = run_experiments([experiment], workers)
+    return outcomes.errors
+
+
+def run_experiments(
+    experiments: Sequence[Experiment], workers: int | None = None, label: str | None = None
+) -> list[list[Outcomes]]:
+    """Return the outcomes of each solver of each experiment. A `label` shows a progress bar."""
+    kept = sum(32 * each.trials * len(each.solvers) * (each.n_iter + 2) for each in experiments)
+    memory.copies_that_fit(kept, 1, "keeping every trial's errors", "lower trials or n_iter")
+    workers = workers_that_fit(experiments, workers)
+    batches = [
+        batch
+        for index, experiment in enumerate(experiments)
+        for batch in split(index, experiment, range(experiment.trials), workers)
+    ]
+    done: list[dict[int, list[Outcomes]]] = [{} for _ in experiments]
+    total = sum(batch.seconds for batch in batches)
+    with progress_bar(label, total) as bar, closing(on_threads(batches, workers)) as finished:
+        for batch, outcomes in finished:
+            done[batch.position][batch.trials.start] = outcomes
+            bar.update(batch.seconds)
+    return [
+        [join(parts) for parts in zip(*(pieces[first] for first in sorted(pieces)), strict=True)]
+        for pieces in done
+    ]
+
+
+def workers_that_fit(experiments: Iterable[Experiment], workers: int | None) -> int:
+    """How many trials to run at once. Refuses an experiment of which not even one fits in memory."""
+    workers = parallel.cores() if workers is None else whole("workers", workers)
+    for each in experiments:
+        setting, engine = each.setting, each.engine
+        needed = trial_bytes(engine, setting, each.n_iter, len(each.solvers))
+        # Other methods may copy X a few times.
+        needed *= 3 if each.other_methods else 1
+        what = f"one {engine} trial with n = {setting.n}, d = {setting.d} and k = {setting.k}"
+        advice = (
+            "lower n, k or n_iter" if engine == "lazy" else "lower n or d, or use the lazy engine"
+        )
+        workers = memory.copies_that_fit(needed, workers, what, advice)
+    return workers
+
+
+def split(index: int, experiment: Experiment, trials: range, workers: int) -> list[Batch]:
+    """Cut trials into batches: short enough to share evenly, long enough to be worth handing out."""
+    size = max(1, int(min(_BATCH_SECONDS / experiment.seconds, len(trials) / (4 * workers))))
+    return [Batch(index, experiment, trials[at : at + size]) for at in range(0, len(trials), size)]
+
+
+def on_threads(
+    batches: Sequence[Batch], workers: int
+) -> Generator[tuple[Batch, list[Outcomes]], None, None]:
+    """Yield each batch with its outcomes as it finishes."""
+    uses_blas = any(batch.experiment.other_methods for batch in batches)
+    # One BLAS thread a worker, so that the bits do not depend on how many there are.
+    with threadpool_limits(1) if uses_blas else nullcontext():
+        yield from parallel.completed(run_batch, batches, max(1, min(workers, len(batches))))
+
+
+def run_batch(batch: Batch) -> list[Outcomes]:
+    """Run the batch's trials on this thread; return the outcomes of each solver."""
+    experiment = batch.experiment
+    setting = experiment.setting
+    X = np.empty((setting.n, setting.d)) if experiment.engine == "dense" else None
+    trials = [_run_trial(experiment, trial, X) for trial in batch.trials]
+    return [Outcomes(*map(np.array, zip(*rows, strict=True))) for rows in zip(*trials, strict=True)]
+
+
+def join(parts: Iterable[Outcomes]) -> Outcomes:
+    """Stack the outcomes of successive batches."""
+    return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _run_trial(experiment: Experiment, trial: int, X: np.ndarray | None) -> list[tuple]:
+    setting, n_iter = experiment.setting, experiment.n_iter
+    streams = setting.streams(experiment.seed, trial)
+    if X is None:
+        design, theta, positive = draw_lazy(setting, streams, n_iter * len(experiment.solvers))
+    else:
+        problem = draw_stored(setting, streams, X)
+        design, theta, positive = as_design(X), problem.theta, problem.y > 0
+    start = sparse_direction(setting.d, setting.k, streams("start"))
+
+    rows = []
+    for solver in experiment.solvers:
+        parallel.raise_if_stopped()
+        if isinstance(solver, Biht):
+            fit = solve(design, positive, setting.k, n_iter, solver.normalize, start)
+        else:
+            estimate = solver(problem, setting)
+            support = np.flatnonzero(estimate).astype(np.uint32)
+            fit = Fit(support[None], estimate[support][None], setting.d, normalized=True)
+        found = np.count_nonzero(theta[fit.supports[-1]] * fit.values[-1]) / setting.k
+        rows.append((fit.errors(theta), np.sqrt((fit.values**2).sum(axis=1)), found))
+    return rows

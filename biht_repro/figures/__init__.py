@@ -1,0 +1,1 @@
+"""The figures. Each module computes a table of results and draws it; `catalog` lists them."""

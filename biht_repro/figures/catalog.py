@@ -1,0 +1,18 @@
+"""Every figure, in the order in which they are drawn: the paper's first."""
+
+from pkgutil import resolve_name
+
+from biht_repro.arguments import one_of
+from biht_repro.figures.spec import FigureSpec
+
+# Named, not imported, so that one figure does not wait for the libraries of another.
+FIGURES = {
+    "figure1": "convergence:FIGURE1",
+    "figure2": "convergence:FIGURE2",
+    "probit": "convergence:PROBIT",
+}
+
+
+def find(name: str) -> FigureSpec:
+    """The figure called `name`."""
+    return resolve_name(f"{__package__}.{FIGURES[one_of('figure', name, FIGURES)]}")

@@ -1,0 +1,64 @@
+"""One look for every figure: journal column widths, colour-blind safe, embedded TrueType fonts."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from matplotlib import style
+from matplotlib.figure import Figure
+
+COLUMN, PAGE = 3.4, 7.0
+"""The widths, in inches, of one column and of both."""
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+"""Okabe and Ito's palette, with grey for its yellow."""
+MARKERS = "os^vDPX*<>"
+
+THEORY: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.9}
+"""How a prediction or a bound is drawn."""
+
+ERROR_LABEL = r"error $\|\hat\theta - \theta^*\|_2$"
+
+_SETTINGS = {
+    "font.family": "STIXGeneral",
+    "mathtext.fontset": "stix",
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.grid": True,
+    "grid.color": "#e8e8e8",
+    "grid.linewidth": 0.5,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.labelspacing": 0.25,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.2,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "biht_repro",
+    "savefig.dpi": 200,
+}
+
+
+def journal() -> AbstractContextManager[None]:
+    """The context in which figures are drawn and saved; a user's matplotlibrc changes nothing."""
+    return style.context(["default", _SETTINGS])
+
+
+def panels(rows: int, columns: int, height: float, **shared: Any) -> tuple[Figure, Any]:
+    """A figure one column wide, or a page wide if it has several columns, and its axes."""
+    figure = Figure((COLUMN if columns == 1 else PAGE, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, **shared)
+
+
+def series(index: int) -> dict[str, Any]:
+    """The colour and marker of a series, which differ in greyscale too."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def plot_means(axes: Any, x: Any, columns: dict[str, Any], **look: Any) -> None:
+    """Plot `columns["mean"]` against x, with 95% intervals from `columns["se"]`."""
+    axes.errorbar(x, columns["mean"], 1.96 * columns["se"], elinewidth=0.7, **look)

@@ -1,0 +1,88 @@
+"""CPU instructions that numba does not expose. The Python bodies serve runs with the JIT off."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from biht_repro.kernels.compiling import F, extend
+
+_I32 = ir.IntType(32)
+
+
+def _instruction(result: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
+    """Compile calls of the decorated function to `emit(builder, *arguments)`.
+
+    An array and the indices after it reach `emit` as the address of that entry.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kinds = signature.args
+        if kinds and isinstance(kinds[0], types.Array):
+            end = 1 + kinds[0].ndim
+            array = context.make_array(kinds[0])(context, builder, args[0])
+            index = [context.cast(builder, args[i], kinds[i], types.intp) for i in range(1, end)]
+            args = [cgutils.get_item_pointer(context, builder, kinds[0], array, index), *args[end:]]
+        value = emit(builder, *args)
+        return context.get_dummy_value() if result is types.none else value
+
+    return lambda function: extend(function, lambda kinds: result, lower)
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@_instruction(types.int64, lambda builder, word: builder.ctpop(word))
+def count_ones(word: np.uint64) -> int:
+    """The number of set bits."""
+    return int(word).bit_count()
+
+
+@_instruction(types.int64, lambda builder, word: builder.cttz(word, cgutils.true_bit))
+def lowest_one(word: np.uint64) -> int:
+    """The position of the lowest set bit of a non-zero word."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@_instruction(types.int64, lambda builder, at: builder.load_atomic(at, "acquire", 8))
+def atomic_load(counters: np.ndarray, i: int) -> int:
+    """Read an int64 that other threads write, with all that they wrote before it."""
+    return int(counters[i])
+
+
+@_instruction(types.int64, lambda builder, at, new: builder.atomic_rmw("xchg", at, new, "acq_rel"))
+def atomic_swap(counters: np.ndarray, i: int, new: int) -> int:
+    """Write an int64 that other threads read, and return its old value."""
+    old, counters[i] = int(counters[i]), new
+    return old
+
+
+@_instruction(types.int64, lambda builder, at, by: builder.atomic_rmw("add", at, by, "acq_rel"))
+def atomic_add(counters: np.ndarray, i: int, by: int) -> int:
+    """Add to an int64 that other threads change too, and return its old value."""
+    return atomic_swap(counters, i, counters[i] + by)
+
+
+_YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+
+
+@_instruction(types.none, lambda builder: _call(builder, _YIELD, _I32))
+def yield_core() -> None:
+    """Let another thread have this core, if one is waiting."""
+
+
+def _emit_prefetch(builder: Any, address: Any) -> None:
+    read, keep, data = _I32(0), _I32(3), _I32(1)
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, keep, data)
+
+
+@_instruction(types.none, _emit_prefetch)
+def prefetch(matrix: np.ndarray, i: int, j: int) -> None:
+    """Start loading matrix[i, j] from memory. An entry out of bounds is harmless."""

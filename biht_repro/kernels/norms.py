@@ -1,0 +1,70 @@
+"""Norms and distances of sparse iterates, safe from overflow and underflow."""
+
+import math
+
+import numpy as np
+
+from biht_repro.kernels.caching import entry
+from biht_repro.kernels.compiling import inner
+
+
+@inner
+def largest(values: np.ndarray) -> float:
+    """‖values‖∞."""
+    size = 0.0
+    for value in values:
+        size = max(size, abs(value))
+    return size
+
+
+@inner
+def norm(values: np.ndarray) -> float:
+    """‖values‖₂, summed plainly: it overflows where the squares do."""
+    square = 0.0
+    for value in values:
+        square += value * value
+    return math.sqrt(square)
+
+
+@inner
+def scale_to_unit(values: np.ndarray) -> None:
+    """Divide a finite, non-zero vector by its norm, in place."""
+    size = norm(values)
+    if not 1e-140 < size < 1e140:
+        _divide(values, largest(values))
+        size = norm(values)
+    _divide(values, size)
+
+
+@inner
+def _divide(values: np.ndarray, divisor: float) -> None:
+    for i in range(len(values)):
+        values[i] /= divisor
+
+
+@entry
+def scale_rows_to_unit(values: np.ndarray) -> None:
+    """Normalise each row of `values` in place."""
+    for t in range(len(values)):
+        scale_to_unit(values[t])
+
+
+@entry
+def distances(
+    supports: np.ndarray,
+    values: np.ndarray,
+    theta: np.ndarray,
+    nonzero: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[t] = ‖iterate t − θ‖₂, where `nonzero` lists the support of θ in order."""
+    for t in range(len(out)):
+        support, square, i = supports[t], 0.0, 0
+        for at in range(len(support)):
+            square += (values[t, at] - theta[support[at]]) ** 2
+        for j in nonzero:
+            while i < len(support) and support[i] < j:
+                i += 1
+            if i == len(support) or support[i] != j:
+                square += theta[j] ** 2
+        out[t] = math.sqrt(square)

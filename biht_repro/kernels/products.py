@@ -1,0 +1,96 @@
+"""The two inner loops of every dense product. Both add in order, so every CPU gives the same bits."""
+
+import numpy as np
+
+from biht_repro.kernels.compiling import fusing, inner
+from biht_repro.kernels.instructions import prefetch
+
+_LINE = 64
+
+
+@inner
+def combine_rows(
+    A: np.ndarray, rows: np.ndarray, weights: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    """out[j] += Σᵢ weights[i]·A[rows[i], start + j]."""
+    width, count = len(out), len(rows)
+    stop = start + width
+    # The CPU takes a few lines to notice a new stream, which is all there is of a short row.
+    ahead = min(width, 8 * _LINE // A.itemsize)
+    for i in range(0, count - 3, 4):
+        for later in range(i + 8, min(i + 12, count)):
+            for j in range(0, ahead, _LINE // A.itemsize):
+                prefetch(A, rows[later], start + j)
+        a, b = A[rows[i], start:stop], A[rows[i + 1], start:stop]
+        c, e = A[rows[i + 2], start:stop], A[rows[i + 3], start:stop]
+        wa, wb = np.float64(weights[i]), np.float64(weights[i + 1])
+        wc, we = np.float64(weights[i + 2]), np.float64(weights[i + 3])
+        for j in range(width):
+            out[j] = out[j] + wa * a[j] + wb * b[j] + wc * c[j] + we * e[j]
+    for i in range(count - count % 4, count):
+        a, wa = A[rows[i], start:stop], np.float64(weights[i])
+        for j in range(width):
+            out[j] += wa * a[j]
+
+
+@inner
+def dot_rows(
+    A: np.ndarray, columns: np.ndarray, weights: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    """out[i] += Σⱼ weights[j]·A[start + i, columns[j]]."""
+    count = len(out)
+    scattered, ahead = 3 * len(columns) < A.shape[1], 4 + 4 * (8 // max(1, len(columns)))
+    for i in range(0, count - 3, 4):
+        a, b, c, e = A[start + i], A[start + i + 1], A[start + i + 2], A[start + i + 3]
+        sa, sb, sc, se = out[i], out[i + 1], out[i + 2], out[i + 3]
+        for j in range(len(columns)):
+            column, weight = columns[j], np.float64(weights[j])
+            if scattered:
+                for later in range(4):
+                    prefetch(A, start + i + ahead + later, column)
+            sa += weight * a[column]
+            sb += weight * b[column]
+            sc += weight * c[column]
+            se += weight * e[column]
+        out[i], out[i + 1], out[i + 2], out[i + 3] = sa, sb, sc, se
+    for i in range(count - count % 4, count):
+        out[i] = dot(A[start + i], columns, weights, out[i])
+
+
+# For weights of 0 and ±1, whose products are exact.
+combine_signed_rows = fusing(combine_rows)
+
+
+@inner
+def dot(vector: np.ndarray, indices: np.ndarray, weights: np.ndarray, total: float) -> float:
+    """total + Σⱼ weights[j]·vector[indices[j]]."""
+    for j in range(len(indices)):
+        total += np.float64(weights[j]) * vector[indices[j]]
+    return total
+
+
+@inner
+def dot_in_lanes(vector: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> float:
+    """Σⱼ weights[j]·vector[indices[j]] in four interleaved sums: faster than `dot`, with other bits."""
+    a = b = c = e = 0.0
+    whole = len(indices) // 4
+    for j in range(whole):
+        a += weights[4 * j] * vector[indices[4 * j]]
+        b += weights[4 * j + 1] * vector[indices[4 * j + 1]]
+        c += weights[4 * j + 2] * vector[indices[4 * j + 2]]
+        e += weights[4 * j + 3] * vector[indices[4 * j + 3]]
+    return dot(vector, indices[4 * whole :], weights[4 * whole :], (a + b) + (c + e))
+
+
+@inner
+def fill(out: np.ndarray, value: float) -> None:
+    """out[:] = value, in a form that vectorises."""
+    for i in range(len(out)):
+        out[i] = value
+
+
+@inner
+def copy(source: np.ndarray, out: np.ndarray) -> None:
+    """out[:] = source, which numba would do through a temporary."""
+    for i in range(len(out)):
+        out[i] = source[i]

@@ -1,0 +1,189 @@
+"""Drawing problems: θ*, the covariates X and the labels y."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from biht_repro import memory, parallel
+from biht_repro.arguments import between, one_of, whole
+from biht_repro.designs import MAX_SIDE, Design, lazy_gaussian, lazy_product
+from biht_repro.kernels.random import fill_normal, fill_uniform
+from biht_repro.links import Link, require_link
+from biht_repro.solver import sparse_direction
+from biht_repro.streams import check_seed, stream
+
+Streams = Callable[..., np.ndarray]
+"""Maps a purpose, such as "X", to one trial's random stream for it."""
+
+_CHUNK = 2**18
+
+
+class Problem(NamedTuple):
+    """One draw from a setting."""
+
+    X: np.ndarray
+    """(n, d) float64 covariates."""
+    y: np.ndarray
+    """(n,) labels, ±1."""
+    theta: np.ndarray
+    """(d,): θ*, with a uniform support of size k and a uniform direction on it."""
+
+
+def _rademacher(random: np.ndarray, out: np.ndarray) -> None:
+    fill_normal(random, out)
+    np.copysign(1.0, out, out=out)
+
+
+def _student(random: np.ndarray, out: np.ndarray) -> None:
+    """Student's t with three degrees of freedom, scaled to unit variance."""
+    z = np.empty((4, len(out)))
+    fill_normal(random, z.reshape(-1))
+    np.divide(z[0], np.sqrt(z[1] ** 2 + z[2] ** 2 + z[3] ** 2), out=out)
+
+
+COVARIATES = {"gaussian": fill_normal, "rademacher": _rademacher, "heavy-tailed": _student}
+FLIPS = ("random", "massart", "adversarial")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The law of a problem. The defaults are the paper's model; see `make_problem` for the rest."""
+
+    n: int
+    d: int
+    k: int
+    link: Link
+    _: KW_ONLY
+    covariates: str = "gaussian"
+    correlation: float = 0.0
+    flips: str = "random"
+    flip_rate: float = 0.0
+
+    def __post_init__(self) -> None:
+        check = partial(object.__setattr__, self)
+        check("n", whole("n", self.n, 1, MAX_SIDE))
+        check("d", whole("d", self.d, 1, MAX_SIDE))
+        check("k", whole("k", self.k, 1, self.d))
+        check("correlation", between("correlation", self.correlation, 0, 1))
+        check("flip_rate", between("flip_rate", self.flip_rate, 0, 0.5))
+        one_of("covariates", self.covariates, COVARIATES)
+        one_of("flips", self.flips, FLIPS)
+        require_link(self.link)
+
+    @property
+    def isotropic_gaussian(self) -> bool:
+        """Whether X is standard normal, as the lazy engine needs."""
+        return self.covariates == "gaussian" and self.correlation == 0
+
+    def streams(self, seed: int, trial: int) -> Streams:
+        """The streams of one trial. Departures from the paper's model leave its draws as they were."""
+        return partial(stream, seed, self.n, self.d, self.k, self.link.identity, trial)
+
+
+def make_problem(
+    n: int, d: int, k: int, link: Link, seed: int | None = 0, *, trial: int = 0, **departures: Any
+) -> Problem:
+    """Draw θ*, X and y: the problem that `simulate` solves in trial `trial` with this seed.
+
+    Parameters
+    ----------
+    covariates : "gaussian", "rademacher" or "heavy-tailed" (Student's t₃), all of unit variance
+    correlation : ρ in [0, 1); columns i and j are correlated at ρ^|i − j|
+    flip_rate : the noise added after the link, in [0, 1/2)
+    flips : how that noise falls, given a decoy direction v ⊥ θ*
+        "random" flips each label with probability `flip_rate`. "massart" does so only where the
+        label disagrees with sign⟨x, v⟩. "adversarial" flips the ⌊flip_rate·n⌋ labels that disagree
+        with ⟨x, v⟩ the most.
+
+    Examples
+    --------
+    >>> from biht_repro import links
+    >>> X, y, theta = make_problem(n=300, d=200, k=5, link=links.Probit(2.0), seed=0)
+    >>> X.shape, int((theta != 0).sum())
+    ((300, 200), 5)
+    """
+    setting = Setting(n, d, k, link, **departures)
+    streams = setting.streams(check_seed(seed), whole("trial", trial, 0))
+    memory.copies_that_fit(
+        stored_bytes(setting), 1, f"a {n} × {d} problem", 'use simulate(..., engine="lazy")'
+    )
+    return draw_stored(setting, streams, np.empty((setting.n, setting.d)))
+
+
+def stored_bytes(setting: Setting) -> int:
+    """The memory that `draw_stored` needs."""
+    return 8 * setting.n * (setting.d + 6) + 16 * setting.d
+
+
+def draw_stored(setting: Setting, streams: Streams, X: np.ndarray) -> Problem:
+    """Draw a problem, writing its covariates over the C-ordered X."""
+    fill, rho, entries = COVARIATES[setting.covariates], setting.correlation, X.reshape(-1)
+    parallel.each(
+        lambda at: fill(streams("X", at), entries[at : at + _CHUNK]), range(0, X.size, _CHUNK)
+    )
+    if rho:
+        rows = 1 + _CHUNK // setting.d
+        parallel.each(lambda at: _correlate(X[at : at + rows], rho), range(0, len(X), rows))
+
+    def product(v: np.ndarray) -> np.ndarray:
+        # einsum, because BLAS would start threads of its own inside each worker.
+        used = np.flatnonzero(v) if 8 * setting.k < setting.d else slice(None)
+        return np.einsum("ij,j->i", X[:, used], v[used])
+
+    theta, positive = _draw_responses(setting, streams, product)
+    return Problem(X, np.where(positive, 1.0, -1.0), theta)
+
+
+def draw_lazy(
+    setting: Setting, streams: Streams, steps: int
+) -> tuple[Design, np.ndarray, np.ndarray]:
+    """Draw a lazy design with room for `steps` iterations; return it, θ* and y > 0."""
+    design = lazy_gaussian(setting.n, setting.d, setting.k, steps, streams("lazy X"))
+    return design, *_draw_responses(setting, streams, partial(lazy_product, design))
+
+
+def _correlate(X: np.ndarray, rho: float) -> None:
+    """Turn each row of independent entries into a stationary AR(1) sequence."""
+    from scipy.signal import lfilter
+
+    innovation = math.sqrt(1 - rho * rho)
+    X[:, 0] /= innovation
+    X[:] = lfilter([innovation], [1, -rho], X)
+
+
+def _draw_responses(
+    setting: Setting, streams: Streams, product: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """θ* and y > 0, where `product` multiplies a sparse vector by X."""
+    n, rate = setting.n, setting.flip_rate
+    theta = sparse_direction(setting.d, setting.k, streams("theta"))
+    positive = _uniform(streams("y"), n) < setting.link.p(product(theta))
+    if rate == 0:
+        return theta, positive
+    flipped = _uniform(streams("flips"), n) < rate
+    if setting.flips != "random":
+        agreement = np.where(positive, 1, -1) * product(_decoy(theta))
+        if setting.flips == "massart":
+            flipped &= agreement < 0
+        else:
+            flipped[:] = False
+            flipped[np.argsort(agreement, kind="stable")[: math.floor(round(rate * n, 6))]] = True
+    return theta, positive ^ flipped
+
+
+def _decoy(theta: np.ndarray) -> np.ndarray:
+    """The axis on which θ* is smallest, made orthogonal to θ*."""
+    j = np.abs(theta).argmin()
+    decoy = -theta[j] * theta
+    decoy[j] += 1
+    return decoy
+
+
+def _uniform(random: np.ndarray, n: int) -> np.ndarray:
+    draws = np.empty(n)
+    fill_uniform(random, draws)
+    return draws

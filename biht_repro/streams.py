@@ -1,0 +1,20 @@
+"""Random streams named by a seed and a purpose, so that no draw depends on what else has run."""
+
+import hashlib
+import secrets
+from typing import Any
+
+import numpy as np
+
+from biht_repro.arguments import whole
+
+
+def check_seed(seed: Any) -> int:
+    """Return `seed` as an int; None draws a fresh one."""
+    return secrets.randbits(63) if seed is None else whole("seed", seed, 0)
+
+
+def stream(*name: int | str) -> np.ndarray:
+    """The state of the stream called `name`, for the draws of `kernels.random`."""
+    digest = hashlib.blake2b(repr(name).encode(), digest_size=32).digest()
+    return np.frombuffer(digest, "<u8").astype(np.uint64)
