@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from biht_repro import theory as theory
     from biht_repro.estimator import BIHTClassifier as BIHTClassifier
     from biht_repro.estimator import BIHTClassifierCV as BIHTClassifierCV
+    from biht_repro.experiments.store import load_trials as load_trials
+    from biht_repro.experiments.sweeps import run_sweep as run_sweep
     from biht_repro.experiments.trials import simulate as simulate
     from biht_repro.problems import make_problem as make_problem
     from biht_repro.solver import biht as biht
@@ -22,7 +24,9 @@ _HOMES = {
     "BIHTClassifierCV": "estimator",
     "biht": "solver",
     "links": "links",
+    "load_trials": "experiments.store",
     "make_problem": "problems",
+    "run_sweep": "experiments.sweeps",
     "simulate": "experiments.trials",
     "theory": "theory",
 }

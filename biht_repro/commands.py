@@ -22,6 +22,14 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {message} (see --help)\n")
 
 
+def count(text: str) -> int:
+    """Parse a whole number, which may be written like 1e6."""
+    number = float(text)
+    if not number.is_integer():
+        raise argparse.ArgumentTypeError(f"must be a whole number, got {text}")
+    return int(number)
+
+
 def run(main: Callable[[], int]) -> NoReturn:
     """Exit with the status of `main`: 2 for bad input or a failed write, 130 for Ctrl-C."""
     # A terminal or pipe that cannot show Greek gets escapes, not a traceback.

@@ -38,8 +38,16 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Remove what a killed `write_whole` left under a folder that no one else is writing to."""
+    for partial in folder.rglob(f".*.{'[0-9a-f]' * 32}.partial"):
+        partial.unlink()
 
 
 def csv_bytes(rows: Sequence[Row]) -> bytes:

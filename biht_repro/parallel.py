@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
@@ -29,6 +30,16 @@ _context = _Context()
 def cores() -> int:
     """The cores that this thread may use: NUMBA_NUM_THREADS, or a worker's share of them."""
     return _context.cores or numba.config.NUMBA_NUM_THREADS
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep this thread's work to itself, for a thread of someone else's pool."""
+    before, _context.cores = _context.cores, 1
+    try:
+        yield
+    finally:
+        _context.cores = before
 
 
 def stop_flag() -> np.ndarray:

@@ -80,7 +80,7 @@ class Setting:
         return self.covariates == "gaussian" and self.correlation == 0
 
     def streams(self, seed: int, trial: int) -> Streams:
-        """The streams of one trial. Departures from the paper's model leave its draws as they were."""
+        """The streams of one trial. Departures from the paper's model change no other draw."""
         return partial(stream, seed, self.n, self.d, self.k, self.link.identity, trial)
 
 

@@ -120,6 +120,9 @@ def solve(
         work = allocate(design.n, design.d, k, n_iter, layout, parallel.stop_flag())
         work.stepped[:] = start
         arguments = (design.storage, positive, work, normalize)
+        if layout.threads > 1:
+            # Here, where Ctrl-C reaches it, and not on a helper.
+            loop.run(*arguments, loop.COMPILE_ONLY)
         try:
             for thread in range(1, layout.threads):
                 parallel.offer(loop.run, *arguments, thread)

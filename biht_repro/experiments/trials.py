@@ -1,8 +1,9 @@
 """Independent trials of one or more solvers on problems drawn from a setting."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,14 +100,14 @@ def simulate(
     workers: int | None = None,
     **departures: Any,
 ) -> np.ndarray:
-    """Run BIHT on fresh problems; return the (trials, n_iter + 1) errors of the normalised iterates.
+    """Run BIHT on fresh problems; return normalised iterates' errors, (trials, n_iter + 1).
 
     A trial depends only on the seed, the setting and its own number, so the result is the same for
     any number of workers, and both values of `normalize` face the same problems.
 
     Parameters
     ----------
-    engine : "dense" stores X; "lazy" draws only what the run looks at, and has exactly the same law;
+    engine : "dense" stores X; "lazy" draws only what the run looks at, with exactly the same law;
         "auto" takes the cheaper
     workers : the most threads to use; by default all cores, or as many as fit in memory
     departures : covariates, correlation, flips and flip_rate, as in `make_problem`
@@ -133,7 +134,7 @@ def run_experiments(
     batches = [
         batch
         for index, experiment in enumerate(experiments)
-        for batch in split(index, experiment, range(experiment.trials), workers)
+        for batch in split(index, experiment, range(experiment.trials), workers, len(experiments))
     ]
     done: list[dict[int, list[Outcomes]]] = [{} for _ in experiments]
     total = sum(batch.seconds for batch in batches)
@@ -148,7 +149,7 @@ def run_experiments(
 
 
 def workers_that_fit(experiments: Iterable[Experiment], workers: int | None) -> int:
-    """How many trials to run at once. Refuses an experiment of which not even one fits in memory."""
+    """How many trials to run at once. Refuses an experiment if not even one fits in memory."""
     workers = parallel.cores() if workers is None else whole("workers", workers)
     for each in experiments:
         setting, engine = each.setting, each.engine
@@ -163,9 +164,10 @@ def workers_that_fit(experiments: Iterable[Experiment], workers: int | None) -> 
     return workers
 
 
-def split(index: int, experiment: Experiment, trials: range, workers: int) -> list[Batch]:
-    """Cut trials into batches: short enough to share evenly, long enough to be worth handing out."""
-    size = max(1, int(min(_BATCH_SECONDS / experiment.seconds, len(trials) / (4 * workers))))
+def split(index: int, experiment: Experiment, trials: range, workers: int, of: int) -> list[Batch]:
+    """Cut trials of one of `of` experiments into batches, short enough to be shared evenly."""
+    even = len(trials) * of / (8 * workers)
+    size = max(1, int(min(_BATCH_SECONDS / experiment.seconds, even)))
     return [Batch(index, experiment, trials[at : at + size]) for at in range(0, len(trials), size)]
 
 
@@ -173,10 +175,16 @@ def on_threads(
     batches: Sequence[Batch], workers: int
 ) -> Generator[tuple[Batch, list[Outcomes]], None, None]:
     """Yield each batch with its outcomes as it finishes."""
-    uses_blas = any(batch.experiment.other_methods for batch in batches)
-    # One BLAS thread a worker, so that the bits do not depend on how many there are.
-    with threadpool_limits(1) if uses_blas else nullcontext():
+    with one_blas_thread(batches):
         yield from parallel.completed(run_batch, batches, max(1, min(workers, len(batches))))
+
+
+def one_blas_thread(batches: Iterable[Batch]) -> AbstractContextManager[Any]:
+    """Keep BLAS from threading, if the batches use it: the bits must not depend on the cores."""
+    if not any(batch.experiment.other_methods for batch in batches):
+        return nullcontext()
+    import_module("biht_repro.baselines")  # Only libraries that are loaded can be limited.
+    return threadpool_limits(1)
 
 
 def run_batch(batch: Batch) -> list[Outcomes]:

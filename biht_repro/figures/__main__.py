@@ -8,13 +8,13 @@ from typing import Any
 from biht_repro import commands
 from biht_repro.arguments import positive, whole
 
-_OVERRIDES: dict[str, tuple[type, str]] = {
-    "trials": (int, "trials for each point (at least 2)"),
-    "n": (int, "number of samples"),
-    "d": (int, "dimension"),
-    "k": (int, "sparsity"),
+_OVERRIDES: dict[str, tuple[Any, str]] = {
+    "trials": (commands.count, "trials for each point (at least 2)"),
+    "n": (commands.count, "number of samples"),
+    "d": (commands.count, "dimension"),
+    "k": (commands.count, "sparsity"),
     "beta": (float, "signal-to-noise ratio β"),
-    "n_iter": (int, "iterations of BIHT"),
+    "n_iter": (commands.count, "iterations of BIHT"),
     "engine": (str, "dense (stores X), lazy (the same law, far faster) or auto"),
 }
 
@@ -48,9 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.list:
         for spec in specs:
             flags = " ".join(_flag(name) for name in _OVERRIDES if name in spec.defaults)
-            print(
-                f"{spec.name:18} {'ours ' if spec.ours else 'paper'}  {spec.title}\n{'':26}{flags}".rstrip()
-            )
+            print(f"{spec.name:18} {'ours ' if spec.ours else 'paper'}  {spec.title}")
+            print(f"{'':26}{flags}")
         return 0
 
     plans = [(spec, _parameters(spec, args)) for spec in specs]

@@ -78,7 +78,7 @@ def _distance(new: Row, old: Row) -> float:
 
 
 def _limit(new: Row, old: Row, points: int) -> float:
-    """Student's quantile with Bonferroni's correction, on the smaller sample's degrees of freedom."""
+    """Student's quantile with Bonferroni's correction, on the smaller sample's freedom."""
     freedom = max(1, min(new["trials"], old["trials"]) - 1)
     return float(-stdtrit(freedom, FALSE_ALARM / (2 * points)))
 

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from biht_repro import links, theory
-from biht_repro.experiments.trials import Biht, Experiment
+from biht_repro.experiments.cells import VARIANTS
+from biht_repro.experiments.trials import Experiment
 from biht_repro.figures import style
 from biht_repro.figures.spec import FigureSpec, Parameters, Runner, Table, summary
 from biht_repro.problems import Setting
 
-VARIANTS = {"normalized": Biht(True), "unnormalized": Biht(False)}
 _TITLES = {"normalized": "(a) With normalisation", "unnormalized": "(b) Without normalisation"}
 
 

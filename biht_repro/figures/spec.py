@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from biht_repro.experiments.cells import summary as summary
 from biht_repro.experiments.trials import Experiment, Outcomes, run_experiments
 
 Parameters = Mapping[str, Any]
@@ -56,10 +57,3 @@ class FigureSpec:
     """False for the paper's own figures."""
     exact: bool = True
     """False if its last digits depend on the CPU, as those of anything that calls BLAS do."""
-
-
-def summary(samples: np.ndarray) -> Row:
-    """The `mean`, `sd`, `se` and `trials` of one number a trial."""
-    sd = float(np.std(samples, ddof=1))
-    trials = len(samples)
-    return {"mean": float(np.mean(samples)), "sd": sd, "se": sd / trials**0.5, "trials": trials}

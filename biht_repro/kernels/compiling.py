@@ -28,7 +28,7 @@ def reordering(function: F) -> F:
 
 
 def fusing(function: F) -> F:
-    """A twin of an inner function with fused multiply-adds, which keep the bits of exact products."""
+    """A twin of an inner function with fused multiply-adds: the same bits if products are exact."""
     twin = update_wrapper(partial(function), function)
     return _declare(cast(F, twin), lambda kinds: _translate(function, kinds, ("contract",)))
 

@@ -58,7 +58,7 @@ def _row_major_margins(
 
 @reordering
 def _four_dots(X: np.ndarray, rows: tuple, first: int, theta: np.ndarray) -> tuple[float, ...]:
-    """The products of θ with four rows from column `first`, then the sum of all terms' magnitudes."""
+    """θ times each of four rows from column `first`, then the sum of all the terms' magnitudes."""
     a, b, c, e = X[rows[0], first:], X[rows[1], first:], X[rows[2], first:], X[rows[3], first:]
     sa = sb = sc = se = size = X.dtype.type(0)
     for j in range(len(theta)):

@@ -18,7 +18,7 @@ from biht_repro.kernels.workspace import CACHED, MISSING, PARTS, REFERENCE, ROWS
 
 @inner
 def nearest_pattern(work: Workspace, slot: int, filled: int) -> tuple[int, int]:
-    """Which other of the first `filled` slots is nearest to `slot`, and in how many rows they differ.
+    """The nearest to `slot` of the first `filled` slots, and in how many rows the two differ.
 
     The most recent wins a tie.
     """
@@ -57,7 +57,7 @@ def list_changes(work: Workspace, slot: int, reference: int, every_row: bool) ->
 
 @inner
 def count_parts(work: Workspace, rows: int) -> int:
-    """Into how many sums to split `rows` rows. The number of threads has no say, so nor have the bits."""
+    """Into how many sums to split `rows` rows. This sets the bits, so threads have no say."""
     parts, least = 1, max(64, 2**15 // len(work.theta))
     while 2 * parts <= len(work.partial) + 1 and rows >= 2 * parts * least:
         parts *= 2

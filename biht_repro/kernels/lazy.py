@@ -1,7 +1,7 @@
 """A Gaussian design that is drawn only where the run looks, conditioned on all that it has seen.
 
 The principle is that of Y. M. Lu, "Householder Dice" (arXiv 2101.07464). Let the rows of D be the
-independent vectors that Xᵀ has been applied to, LLᵀ = DDᵀ, and Q = L⁻¹D, whose rows are orthonormal.
+independent vectors that Xᵀ has been applied to, LLᵀ = DDᵀ, and Q = L⁻¹D, with orthonormal rows.
 The state is W = QX and the columns revealed so far; given those, the rest of X is standard normal.
 
 Q is never formed. The rows of D are changes of BIHT's residual, so they are sparse with entries ±1,

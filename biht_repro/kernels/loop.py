@@ -19,6 +19,7 @@ from biht_repro.kernels.topk import top_k
 from biht_repro.kernels.workspace import Workspace
 
 FINISHED, NOT_FINITE, STOPPED = range(3)
+COMPILE_ONLY = -1
 
 # A gradient that descends from one this much larger may have lost digits, and is summed afresh.
 _CANCELLATION = 1e3
@@ -30,8 +31,9 @@ def run(design: Any, positive: np.ndarray, work: Workspace, normalize: bool, thr
 
     `positive` is y > 0. Thread 0 leads and returns the outcome; any others help it.
     """
-    if thread > 0:
-        take_tasks(design, work, thread)
+    if thread != 0:
+        if thread != COMPILE_ONLY:
+            take_tasks(design, work, thread)
         return FINISHED
     outcome = _iterate(design, positive, work, normalize)
     dismiss(work)

@@ -22,7 +22,7 @@ def add_margins(
 ) -> None:
     """Add rows start, start + 1, … of Xθ to `out`, which holds zeros.
 
-    θ comes as `values` on a sorted `support`, and also dense (`theta`), rounded to the plan's dtype.
+    θ comes as `values` on a sorted `support`, and dense as `theta`, rounded to the plan's dtype.
     Only the signs have to be the same for every format.
     """
     raise NotImplementedError
@@ -43,6 +43,6 @@ def copy_lines(
     """Set out[slot_of[j], start:stop] to that stretch of line j, for each of the sorted `lines`.
 
     Lines run the way that is slow to read: they are rows if the plan `caches_rows`, and otherwise
-    columns. `slot_of` is −1 for a line with no place in `out`. A design whose plan has no cache need
-    not implement this.
+    columns. `slot_of` is −1 for a line with no place in `out`. A design planned with no cache
+    need not implement this.
     """

@@ -1,4 +1,4 @@
-"""The two inner loops of every dense product. Both add in order, so every CPU gives the same bits."""
+"""The two inner loops of every dense product. They add in order, so all CPUs give the same bits."""
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def dot(vector: np.ndarray, indices: np.ndarray, weights: np.ndarray, total: flo
 
 @inner
 def dot_in_lanes(vector: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> float:
-    """Σⱼ weights[j]·vector[indices[j]] in four interleaved sums: faster than `dot`, with other bits."""
+    """Σⱼ weights[j]·vector[indices[j]] in four lanes: faster than `dot`, with other bits."""
     a = b = c = e = 0.0
     whole = len(indices) // 4
     for j in range(whole):

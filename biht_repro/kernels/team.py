@@ -32,6 +32,11 @@ def dismiss(work: Workspace) -> None:
 
 
 @inner
+def _free_to_go(work: Workspace, unclaimed: int) -> bool:
+    return unclaimed <= _DISMISSED or atomic_load(work.stop, 0) != 0
+
+
+@inner
 def take_tasks(design: Any, work: Workspace, thread: int) -> None:
     """Work until the phase is over (the leader, thread 0) or until dismissed (a helper)."""
     board, idle = work.board, 0
@@ -46,7 +51,7 @@ def take_tasks(design: Any, work: Workspace, thread: int) -> None:
                     gradient_tile(design, work, task)
             atomic_add(board, UNFINISHED, -1)
             idle = 0
-        elif unclaimed <= _DISMISSED or (thread == 0 and atomic_load(board, UNFINISHED) == 0) or (thread > 0 and atomic_load(work.stop, 0)):
+        elif atomic_load(board, UNFINISHED) == 0 if thread == 0 else _free_to_go(work, unclaimed):
             return
         else:
             idle += 1
