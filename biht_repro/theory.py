@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betaln, expit, logsumexp
 
 from biht_repro.arguments import positive, whole
 from biht_repro.links import GAMMA_MAX, Link, Logistic, Probit, require_link
@@ -34,7 +35,7 @@ B0 = 0.2
 class Constants:
     """The constants of Definition C.1. The paper leaves c and a₂ free; c′ is as large as allowed.
 
-    With `corrected`, c₁ and c₂ take the values that Eq. 64 and 62 need, in place of those printed.
+    With `corrected`, c₁, c₂ and the third term of Eq. 56 become what Lemmas C.3–C.5 need.
     """
 
     c: float = 0.5
@@ -64,7 +65,7 @@ class Constants:
 
     @property
     def c1(self) -> float:
-        return 192 / self.c**2 if self.corrected else 192 / self.c
+        return max(192 / self.c**2, 432 * math.pi) if self.corrected else 192 / self.c
 
     @property
     def c2(self) -> float:
@@ -180,11 +181,12 @@ def sample_size(
     log_scale = math.log(link.gamma) + math.log(delta(epsilon))
     log_net = log_binomial_sum(d, k, math.log(B) - _log_tau(log_eta))
     entropy = log_confidence + log_binomial_sum(d, k) + log_net
+    log_supports = float(_log_binomial(d, np.float64(k))) if constants.corrected else 0.0
     return SampleSize(
         (
             math.log(constants.c1 * alpha0(link, epsilon) * entropy) - 2 * log_scale,
             math.log(constants.c2 * entropy / math.sqrt(math.log(4) + 1 - log_eta)) - log_scale,
-            math.log(C3 * log_confidence) - log_eta,
+            math.log(C3 * (log_confidence + log_supports)) - log_eta,
             math.log(-C4 * k * log_eta) - log_eta,
         )
     )
@@ -192,14 +194,15 @@ def sample_size(
 
 def log_binomial_sum(d: int, k: int, log_x: float = 0.0) -> float:
     """log Σ C(d, ℓ) xˡ over ℓ ≤ k: the number of supports for x = 1, or of net points for b/τ."""
-    from scipy.special import betaln, expit, logsumexp
-
     # The terms are log-concave in ℓ, so only those near the largest one count.
     peak = min(k, int(float(d) * expit(log_x)))
     reach = 50 + 10 * math.isqrt(peak)
     sizes = np.arange(max(0, peak - reach), min(k, peak + reach) + 1, dtype=np.float64)
-    log_binomials = -math.log(d + 1) - betaln(float(d) - sizes + 1, sizes + 1)
-    return float(logsumexp(log_binomials + sizes * log_x))
+    return float(logsumexp(_log_binomial(d, sizes) + sizes * log_x))
+
+
+def _log_binomial(d: int, sizes: np.ndarray | np.float64) -> np.ndarray:
+    return -math.log(d + 1) - betaln(float(d) - sizes + 1, sizes + 1)
 
 
 def _log_eta(link: Link, delta: float, constants: Constants) -> float:
