@@ -1,0 +1,27 @@
+"""Stochastic gradient descent on the negative log-likelihood, thresholded to k entries."""
+
+import numpy as np
+
+from biht_repro.baselines import stochastic
+from biht_repro.baselines.data import Data, onto_ball
+from biht_repro.baselines.likelihood import Likelihood
+
+STEP = 1.25
+"""The step, as a multiple of the inverse of the Fisher information."""
+
+_WIDTHS = (0.5, 0.03)
+
+
+def estimate(data: Data, step: float = STEP, epochs: int = 9, batches: int = 6) -> np.ndarray:
+    """Follow the score of one shuffled batch at a time, within the unit ball, and average.
+
+    The likelihood is blurred, less each epoch, so that a link with a jump has a score too.
+    """
+
+    def scores(width: float) -> stochastic.Residuals:
+        likelihood = Likelihood(data.link, width)
+        size = step / max(likelihood.information(), 1e-12)
+        return lambda y, margins: size * likelihood(y, margins)[1]
+
+    schedule = [scores(width) for width in np.geomspace(*_WIDTHS, epochs)]
+    return stochastic.descend(data, schedule, batches, onto_ball)
