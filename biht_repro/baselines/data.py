@@ -38,7 +38,7 @@ class Data(NamedTuple):
         return correlation
 
     def margins(self, theta: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """X[rows]·θ, for sorted uint32 `rows` or all of them. Reads only the columns that θ uses."""
+        """X[rows]·θ, for sorted uint32 `rows` or all of them. Reads only θ's columns."""
         rows = np.arange(self.design.n, dtype=np.uint32) if rows is None else rows
         support, margins = (theta != 0).nonzero()[0].astype(np.uint32), np.zeros(len(rows))
         row_margins(self.design.storage, rows, support, theta[support], theta, margins)

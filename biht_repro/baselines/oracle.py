@@ -14,8 +14,8 @@ from biht_repro.links import Link
 def known_support(X: Any, y: ArrayLike, support: np.ndarray, link: Link) -> np.ndarray:
     """(d,): the unit vector of greatest likelihood among those on the columns `support`.
 
-    At a jump of the link the likelihood is flat or rugged, so it is blurred, and the blur is narrowed
-    in stages to about k/n. With no noise, that picks a central one of the many maximisers.
+    At a jump of the link the likelihood is flat or rugged, so it is blurred, and the blur
+    narrows in stages to 2k/n. With no noise, that picks a central one of the many maximisers.
     """
     data = check(X, y, len(support), link)
     columns, n = data.columns(support), data.design.n

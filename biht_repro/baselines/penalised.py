@@ -34,11 +34,12 @@ def minimise(data: Data, loss: Loss, share: float) -> np.ndarray:
     penalty = min(share * noise_level(data), np.abs(gradient).max() / 2)
     working = np.zeros(len(theta), bool)
     while True:
-        excess = np.where(working, 0, np.maximum(np.abs(gradient) - (1 + TOLERANCE) * penalty, 0))
-        room = min(np.count_nonzero(excess), max(2 * data.k + 32, 2 * np.count_nonzero(working)))
-        if room == 0:
+        pulls = np.where(working, 0, np.abs(gradient))
+        if pulls.max() <= (1 + TOLERANCE) * penalty:
             return theta
-        working[largest(excess, room)] = True
+        # Columns that nearly violate the conditions join too, which saves most later rounds.
+        wanted = int(np.count_nonzero(pulls > 0.85 * penalty))
+        working[largest(pulls, min(wanted, 2 * data.k + 32 + 16 * int(working.sum())))] = True
         chosen = np.flatnonzero(working)
         columns = data.columns(chosen)
         theta[chosen] = _on_columns(columns, data.y, loss, penalty, theta[chosen])

@@ -10,6 +10,15 @@ FIGURES = {
     "figure1": "convergence:FIGURE1",
     "figure2": "convergence:FIGURE2",
     "probit": "convergence:PROBIT",
+    "links": "links:LINKS",
+    "sample-complexity": "sample_complexity:FIGURE",
+    "regimes": "regimes:FIGURE",
+    "dimension": "dimension:FIGURE",
+    "phase": "phase:FIGURE",
+    "normalization": "normalization:FIGURE",
+    "comparison": "comparison:COMPARISON",
+    "misspecified": "misspecified:MISSPECIFIED",
+    "robustness": "robustness:ROBUSTNESS",
 }
 
 
