@@ -14,7 +14,7 @@ from biht_repro.designs import Design, as_design, plan, read_only, real_array, r
 from biht_repro.kernels import loop
 from biht_repro.kernels.norms import distances, scale_rows_to_unit
 from biht_repro.kernels.random import fill_sparse_direction
-from biht_repro.kernels.workspace import allocate, workspace_bytes
+from biht_repro.kernels.workspace import Plan, allocate, workspace_bytes
 from biht_repro.streams import check_seed, stream
 
 # Beyond this many entries read, a run may be long enough that Ctrl-C has to be heard during it.
@@ -111,12 +111,21 @@ def biht(
 
 
 def solve(
-    design: Design, positive: np.ndarray, k: int, n_iter: int, normalize: bool, start: np.ndarray
+    design: Design,
+    positive: np.ndarray,
+    k: int,
+    n_iter: int,
+    normalize: bool,
+    start: np.ndarray,
+    own_plan: Plan | None = None,
 ) -> Fit:
-    """`biht` for arguments that are already checked; `positive` is y > 0."""
+    """`biht` for arguments that are already checked; `positive` is y > 0.
+
+    A design that `designs.plan` does not know brings its `own_plan`.
+    """
 
     def lead(_: None = None) -> Fit:
-        layout = plan(design, k, parallel.cores())
+        layout = own_plan or plan(design, k, parallel.cores())
         work = allocate(design.n, design.d, k, n_iter, layout, parallel.stop_flag())
         work.stepped[:] = start
         arguments = (design.storage, positive, work, normalize)
