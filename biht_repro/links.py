@@ -172,6 +172,10 @@ class Sign(_Flipped):
 
     rate = 0.0
 
+    @property
+    def name(self) -> str:
+        return "noiseless"
+
 
 @dataclass(frozen=True)
 class RandomFlip(_Flipped):

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ VARIANTS = {"normalized": Biht(True), "unnormalized": Biht(False)}
 _QUANTILES = {"q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9}
 
 
-class Baseline(NamedTuple):
+@dataclass(frozen=True)
+class Baseline:
     """One of `baselines.METHODS` as a solver; it is told k and the true link."""
 
     name: str

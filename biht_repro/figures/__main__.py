@@ -27,6 +27,7 @@ def parser() -> commands.Parser:
     add("--out", type=Path, default="figures", metavar="DIR", help="default: %(default)s")
     add("--list", action="store_true", help="list the figures and the flags that each takes")
     add("--check", action="store_true", help="write nothing: compare with the reference results")
+    add("--stored", type=Path, metavar="DIR", help="use the results in DIR; compute nothing")
     add("--full", action="store_true", help="more trials, for tighter intervals")
     add("--seed", type=int, default=0, help="default: %(default)s")
     add("--workers", type=int, help="threads (default: all cores); never changes a result")
@@ -60,7 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         files.writable_folder(args.out)
     passed = True
     for spec, parameters in plans:
-        result = results.compute(spec, parameters, Runner(args.workers, spec.name))
+        if args.stored:
+            result = results.load(args.stored, spec.name)
+        else:
+            result = results.compute(spec, parameters, Runner(args.workers, spec.name))
         if args.check:
             verdict = check.compare(spec, result, results.load(results.REFERENCE, spec.name))
             print(f"{spec.name:18} {verdict.status:10}  {verdict.reason}", flush=True)
@@ -78,6 +82,8 @@ def _parameters(spec: Any, args: argparse.Namespace) -> dict[str, Any]:
 
 def _check_overrides(args: argparse.Namespace, specs: Sequence[Any]) -> None:
     """Refuse a bad value before any work, and never ignore a flag in silence."""
+    if args.stored and (_given(args) or args.full or args.seed):
+        raise ValueError("--stored computes nothing, so it takes no --seed, --full or override")
     if args.trials is not None:
         whole("trials", args.trials, 2)
     if args.beta is not None:

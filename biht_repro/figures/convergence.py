@@ -57,7 +57,7 @@ def draw(link_name: str, p: Parameters, table: Table) -> Figure:
     both[1].set_xlabel("iteration $t$")
     both[1].xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     model = link_name.capitalize() + (rf", $\beta={p['beta']:g}$" if "beta" in p else "")
-    figure.suptitle(f"{model}, $n={p['n']}$, $d={p['d']}$, $k={p['k']}$", fontsize="medium")
+    style.headline(figure, f"{model}, $n={p['n']}$, $d={p['d']}$, $k={p['k']}$")
     return figure
 
 

@@ -55,7 +55,7 @@ def render(spec: FigureSpec, result: Result, kinds: Sequence[str]) -> dict[str, 
         if spec.ours:
             note = "Our experiment: not a figure of the paper"
             figure.text(0.995, 0.004, note, ha="right", va="bottom", fontsize=7, color="#555555")
-            margin = 0.12 / figure.get_figheight()
+            margin = 0.16 / figure.get_figheight()
             figure.set_layout_engine("constrained", rect=(0, margin, 1, 1 - margin))
         for kind in kinds:
             image = io.BytesIO()

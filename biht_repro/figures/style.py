@@ -62,3 +62,15 @@ def series(index: int) -> dict[str, Any]:
 def plot_means(axes: Any, x: Any, columns: dict[str, Any], **look: Any) -> None:
     """Plot `columns["mean"]` against x, with 95% intervals from `columns["se"]`."""
     axes.errorbar(x, columns["mean"], 1.96 * columns["se"], elinewidth=0.7, **look)
+
+
+def headline(figure: Figure, text: str) -> None:
+    """State the setting above the panels."""
+    figure.suptitle(text, fontsize="medium")
+
+
+def legend_below(axes: Any, title: str | None, columns: int = 1) -> None:
+    """A legend under the panel, where it can hide no data."""
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.25), "borderpad": 0}
+    spacing = {"handletextpad": 0.3, "columnspacing": 0.8}
+    axes.legend(title=title, title_fontsize=8, ncols=columns, **place, **spacing)

@@ -23,6 +23,8 @@ RANK, REVEALED = 0, 1
 
 # A vector whose squared distance from the span is below this share of its own is in the span.
 _DEPENDENT = 1e-10
+# Few enough columns that their sums stay in the CPU's cache while the rows of W stream past.
+_PANEL = 16384
 
 
 class LazyGaussian(NamedTuple):
@@ -113,7 +115,8 @@ def _lazy_gradient(
     for slot in range(revealed):
         before = out[design.column_ids[slot]]
         design.kept[slot] = before + dot_in_lanes(design.columns[slot], rows, weights)
-    combine_rows(design.W, design.order[:rank], c[:rank], start, out)
+    for panel in range(0, len(out), _PANEL):
+        combine_rows(design.W, design.order[:rank], c[:rank], panel, out[panel : panel + _PANEL])
     for slot in range(revealed):
         out[design.column_ids[slot]] = design.kept[slot]
 

@@ -73,9 +73,9 @@ def _sparse_columns(
         for i in range(start, stop):
             indices, data = _row(design, i)
             for j in columns:
-                at = _last_not_above(indices, j)
-                if len(indices) and indices[at] == j:
-                    out[slot_of[j], i] = data[at]
+                found = _last_not_above(indices, j)
+                if len(indices) and indices[found] == j:
+                    out[slot_of[j], i] = data[found]
         return
     # This rewrites the columns that `out` already holds, which costs less than telling them apart.
     i, at = start, _next_wanted(design.indices, slot_of, -1, first, last)

@@ -43,9 +43,9 @@ def top_k(v: np.ndarray, scratch: np.ndarray, support: np.ndarray, values: np.nd
     threshold, ties = _kth_largest(pool[:count], k) if count > k else (0, k)
     kept = i = 0
     while kept < k:
-        j = np.uint64(candidates[i])
-        size = bits[j] & _MAGNITUDE
-        support[kept], values[kept] = j, v[j]
+        at = np.uint64(candidates[i])
+        size = bits[at] & _MAGNITUDE
+        support[kept], values[kept] = at, v[at]
         tied = size == threshold
         kept += (size > threshold) | (tied & (ties > 0))
         ties -= tied
@@ -81,7 +81,7 @@ def _kth_largest(pool: np.ndarray, k: int) -> tuple[int, int]:
             value = pool[i]
             pool[kept] = value
             kept += np.uint64(value > pivot if upper else value < pivot)
-        size, k = np.int64(kept), k if upper else k - above - equal
+        size, k = np.int64(kept).item(), k if upper else k - above - equal
 
 
 @entry

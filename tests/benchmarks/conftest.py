@@ -1,4 +1,4 @@
-"""Side-by-side timings. Each test times one contender on one case; the summary prints the ratios."""
+"""Side-by-side timings. A test times one contender on one case; the summary prints the ratios."""
 
 import time
 from collections import defaultdict
@@ -20,7 +20,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def timed(benchmark):
-    """`timed(table, case, contender, function)` warms up, takes the median time, returns the result.
+    """`timed(table, case, contender, function)` takes the median warm time and returns the result.
 
     Every other contender's time is shown as a multiple of that of "ours"; ours is shown as a
     multiple of "one read".
@@ -38,6 +38,24 @@ def timed(benchmark):
         result = benchmark.pedantic(function, rounds=rounds)
         _times[table][case][contender] = benchmark.stats.stats.median
         return result
+
+    return run
+
+
+@pytest.fixture
+def measured(python):
+    """`measured(*arguments)` runs Python and returns its seconds and peak MB (on Linux)."""
+    # Through a small parent, because a child's peak starts from that of the process it forked from.
+    parent = (
+        "import resource as r, subprocess as s, sys\n"
+        "s.run([sys.executable, *sys.argv[1:]], check=True)\n"
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss * 1024)"
+    )
+
+    def run(*arguments, **environment):
+        start = time.perf_counter()
+        out = python("-c", parent, *arguments, **environment).stdout
+        return time.perf_counter() - start, int(out.split()[-1]) / 1e6
 
     return run
 

@@ -1,0 +1,45 @@
+import os
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+
+
+@pytest.fixture
+def python(start_python):
+    """`python(*arguments, VARIABLE=value)` runs a fresh interpreter, outside the checkout."""
+
+    def run(*arguments, check=True, **environment):
+        process = start_python(*arguments, **environment)
+        out, err = process.communicate(timeout=600)
+        assert not check or process.returncode == 0, err
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    return run
+
+
+@pytest.fixture
+def start_python(tmp_path):
+    """Like `python`, but returns the running process, which is killed when the test ends."""
+    started = []
+
+    def start(*arguments, **environment):
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {name: str(value) for name, value in environment.items()},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A test run started in the background ignores Ctrl-C, and its children would too.
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()

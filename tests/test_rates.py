@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from biht_repro import links, simulate
+from biht_repro.experiments.rates import fit_power_law, known_support_error, samples_needed
+from biht_repro.experiments.trials import Experiment, run_experiments
+from biht_repro.problems import Setting
+
+
+def test_the_interval_of_a_slope_covers_the_truth():
+    rng, x = np.random.default_rng(0), np.geomspace(1, 100, 7)
+    truth, relative = 3 * x**-0.7, np.linspace(0.01, 0.06, 7)
+    fits = [
+        fit_power_law(x, y, relative * y)
+        for y in truth * np.exp(rng.normal(0, relative, (1000, 7)))
+    ]
+    covered = np.mean([abs(fit.slope + 0.7) < fit.half_width for fit in fits])
+    assert 0.93 < covered < 0.99  # A little over 95%, because an interval only ever widens.
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("link", [links.Logistic(1), links.Probit(3)], ids=repr)
+def test_the_large_n_error_is_as_predicted(link):
+    errors = simulate(20_000, 4, 4, link, trials=400, n_iter=8)[:, -1]
+    assert abs(errors.mean() - known_support_error(link, 20_000, 4)) < 5 * stats.sem(errors)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("link", [links.Logistic(2), links.Sign()], ids=repr)
+def test_half_the_trials_reach_epsilon_at_the_n_found(link):
+    [found] = samples_needed([Experiment(Setting(1, 300, 4, link), 400, 0)], 0.15, run_experiments)
+    assert found["se"] < 0.1 * found["mean"]
+    fewer, more = (
+        simulate(round(found["mean"] + z * found["se"]), 300, 4, link, 2000, engine="lazy", seed=99)
+        for z in (-5, 5)
+    )
+    assert np.median(more[:, -1]) < 0.15 < np.median(fewer[:, -1])
