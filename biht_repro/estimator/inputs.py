@@ -1,0 +1,198 @@
+"""Checks of X, y and the weights.
+
+scikit-learn's own checks take several times as long as a small fit. So plain input is recognised
+here, and everything else, which includes all that is wrong with X's shape or type, goes to them.
+"""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from biht_repro.designs import Design, as_design, real_array, require_finite
+from biht_repro.estimator.logistic import Labels
+
+# Beyond this total weight the ridge has no say, and one row's loss is lost in rounding.
+_MOST_WEIGHT = 1e12
+_LEAST_SHARE = 1e-15
+
+
+class Sample(NamedTuple):
+    """Checked training data."""
+
+    X: Any
+    """An array or a CSR matrix."""
+    classes: np.ndarray
+    positive: np.ndarray
+    """Whether each row is of classes[1]."""
+    weights: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        """A copy of these rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(self.X[rows], self.classes, self.positive[rows], weights)
+
+    def counted(self) -> np.ndarray:
+        """Whether each row has any weight."""
+        return np.ones(len(self.positive), bool) if self.weights is None else self.weights > 0
+
+
+def check_sample(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Sample:
+    """Check the arguments of `fit`, and record X's width and column names on the estimator."""
+    X = _training_matrix(estimator, X)
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    n = X.shape[0]
+    classes, positive = _two_classes(y, n)
+    return Sample(
+        X, classes, positive, None if sample_weight is None else _weights(sample_weight, n)
+    )
+
+
+def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
+    """X as a finite array or CSR matrix, by scikit-learn's rules."""
+    if isinstance(X, np.ma.MaskedArray):
+        real_array("X", X)
+    if sparse.issparse(X) and X.ndim == 2:
+        X = X.tocsr()
+    # The finiteness check begins with a sum, which may overflow on finite data.
+    with np.errstate(over="ignore", invalid="ignore"):
+        X = validate_data(estimator, X, reset=reset, accept_sparse="csr")
+    return X if sparse.issparse(X) else real_array("X", X)
+
+
+def class_factors(sample: Sample, class_weight: Any) -> np.ndarray:
+    """(2,): what `class_weight` multiplies each class's weights by."""
+    if class_weight is None:
+        return np.ones(2)
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        weights = None if sample.weights is None else sample.weights / sample.weights.max()
+        totals = np.bincount(sample.positive, weights, 2)
+        return np.divide(totals.mean(), totals, out=np.ones(2), where=totals > 0)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f'class_weight must be None, "balanced" or a dict, got {class_weight!r}')
+    classes = sample.classes.tolist()
+    unknown = [label for label in class_weight if label not in classes]
+    if unknown and not all(label in class_weight for label in classes):
+        raise ValueError(f"class_weight names {unknown}, but the classes in y are {classes}")
+    return _weights([class_weight.get(label, 1.0) for label in classes], 2, "class_weight")
+
+
+def weigh(sample: Sample, class_weight: Any) -> tuple[Design, Labels]:
+    """The design and labels of the rows that have weight."""
+    design, positive, weights = as_design(sample.X), sample.positive, sample.weights
+    if class_weight is not None:
+        factors = class_factors(sample, class_weight)[positive.astype(np.intp)]
+        weights = factors if weights is None else weights * factors
+    if weights is None:
+        n = len(positive)
+        return design, Labels(positive, np.ones(n), float(n), np.count_nonzero(positive) / n)
+
+    relative = weights / (weights.max() or 1.0)
+    totals = np.bincount(positive, relative, 2)
+    if totals.min() <= _LEAST_SHARE * totals.max():
+        raise ValueError(
+            f"the weights leave only one class: the rows of class "
+            f"{sample.classes.tolist()[totals.argmin()]!r} have zero or negligible weight"
+        )
+    if not relative.all():
+        require_finite(design)
+        rows = relative.nonzero()[0]
+        design, positive, relative = as_design(sample.X[rows]), positive[rows], relative[rows]
+    # Weights are counts of rows. Those that average less than 1 can only be meant as proportions.
+    total = max(len(relative), min(float(totals.sum()) * float(weights.max()), _MOST_WEIGHT))
+    weights = relative * (total / totals.sum())
+    return design, Labels(positive, weights, float(total), float(totals[1] / totals.sum()))
+
+
+def _training_matrix(estimator: Any, X: Any) -> Any:
+    plain, names = _as_plain(X)
+    if plain is None or plain.ndim != 2 or plain.dtype.kind not in "biuf" or 0 in plain.shape:
+        return check_matrix(estimator, X, reset=True)
+    estimator.n_features_in_ = plain.shape[1]
+    if names is None:
+        vars(estimator).pop("feature_names_in_", None)
+    else:
+        estimator.feature_names_in_ = names
+    return plain
+
+
+def _as_plain(X: Any) -> tuple[Any, np.ndarray | None]:
+    """An array or CSR matrix and any column names, or None if X is of some other kind."""
+    if type(X) is np.ndarray:
+        return X, None
+    if isinstance(X, np.memmap):
+        return np.asarray(X), None
+    if sparse.issparse(X):
+        return (X.tocsr() if X.ndim == 2 else None), None
+    pandas = sys.modules.get("pandas")
+    if pandas is None or type(X) is not pandas.DataFrame or not X.columns.is_unique:
+        return None, None
+    dtypes, named = set(X.dtypes.to_numpy().tolist()), X.columns.inferred_type
+    numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+    if not (dtypes and numeric and named in ("string", "integer")):
+        return None, None
+    names = np.array(X.columns, object) if named == "string" else None
+    return X.to_numpy(np.result_type(*dtypes)), names
+
+
+def _two_classes(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+    if sparse.issparse(y) or isinstance(y, np.ma.MaskedArray):
+        raise ValueError(f"y must be a plain array of labels, got a {type(y).__name__}")
+    y = np.asarray(y)
+    if y.ndim != 1 or y.dtype.kind == "c":
+        y = column_or_1d(y, warn=True)
+    if len(y) != n:
+        raise ValueError(f"inconsistent numbers of samples: X has {n} rows and y {len(y)} labels")
+    try:
+        differs = y != y[0]
+        other = differs.argmax()
+        ascending = y[0] < y[other]
+        if other and np.count_nonzero(y == y[other]) == np.count_nonzero(differs):
+            classes = y[[0, other] if ascending else [other, 0]]
+            if y.dtype.kind != "f" or np.isfinite(classes).all():
+                return classes, differs if ascending else ~differs
+    except TypeError:
+        pass
+    raise ValueError(_fault_in_labels(y))
+
+
+def _fault_in_labels(y: np.ndarray) -> str:
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        return "y contains NaN or infinity; drop the rows that have no label"
+    try:
+        classes = np.unique(y)
+        if (y != y).any():
+            return "y contains NaN; drop the rows that have no label"
+    except TypeError:
+        kinds = sorted({type(label).__name__ for label in y})
+        return f"y has missing labels (None or NaN) or mixes types: it holds {', '.join(kinds)}"
+    if len(classes) == 1:
+        return f"y has only one class, {classes.tolist()[0]!r}, and two are needed"
+    if y.dtype.kind == "f" and type_of_target(y) == "continuous":
+        return (
+            f"Unknown label type: y is continuous, with {len(classes)} values and not two classes"
+        )
+    return (
+        f"Only binary classification is supported. y has {len(classes)} classes; "
+        "for more than two, wrap the estimator in sklearn.multiclass.OneVsRestClassifier"
+    )
+
+
+def _weights(value: Any, n: int, name: str = "sample_weight") -> np.ndarray:
+    weights = real_array(name, value).astype(np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise ValueError(f"{name} must have shape ({n},), one for each row, got {weights.shape}")
+    wrong = ~(np.isfinite(weights) & (weights >= 0))
+    if wrong.any():
+        raise ValueError(f"{name} must be finite and not negative, got {weights[wrong][0]}")
+    if not weights.any():
+        raise ValueError(f"every {name} is zero; at least one weight must be non-zero")
+    return weights

@@ -1,0 +1,262 @@
+"""The passes over X that standardising needs, with one implementation a storage format.
+
+They read column j as t = x·unit[j] − pivot[j]. The unit is a power of two that keeps t² in range,
+and the pivot is one of the column's own values, so a large shift costs no digits. Each sum belongs
+to one column, so threads can share the columns without changing any result.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from biht_repro.estimator.columns import Columns
+from biht_repro.kernels.compiling import inner, operation, reordering
+from biht_repro.kernels.dense import ColumnMajor, RowMajor
+from biht_repro.kernels.operations import copy_lines
+from biht_repro.kernels.products import copy, fill
+from biht_repro.kernels.sparse import CompressedRows
+
+# The rows of a (9, d) table. A standardised column is (t − MEAN)·GAIN, and GAIN is 0 for a column
+# that is of no use. The last four hold the sums Σr·t, Σw·t, Σw·t² and Σ|t|.
+UNIT, PIVOT, MEAN, GAIN, STORED, PRODUCT, FIRST, SECOND, SPREAD = range(9)
+
+
+@operation
+def survey(design: Any, row: int, table: np.ndarray) -> None:
+    """Count each column's STORED entries, and take its PIVOT from `row`, or 0 if it has gaps."""
+    raise NotImplementedError
+
+
+@operation
+def add_moments(
+    design: Any, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    """Add to all four sums of columns start to stop."""
+    raise NotImplementedError
+
+
+@operation
+def add_products(design: Any, r: np.ndarray, start: int, stop: int, table: np.ndarray) -> None:
+    """Add to the PRODUCT of columns start to stop."""
+    raise NotImplementedError
+
+
+@operation
+def read_columns(design: Any, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
+    """Copy column ids[a] of X to column a of Z. slot_of[j] is that a, or −1.
+
+    `Z.offsets` may be overwritten.
+    """
+    raise NotImplementedError
+
+
+@inner
+def _frame(table: np.ndarray, start: int, stop: int) -> tuple[np.ndarray, ...]:
+    return table[UNIT, start:stop], table[PIVOT, start:stop], table[PRODUCT, start:stop]
+
+
+@inner
+def _four_rows(X: np.ndarray, i: int, start: int, stop: int) -> tuple[np.ndarray, ...]:
+    """Rows i to i + 3; the last row stands in for those beyond it."""
+    last = len(X) - 1
+    b, c, e = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    return X[i, start:stop], X[b, start:stop], X[c, start:stop], X[e, start:stop]
+
+
+@inner
+def _four_weights(w: np.ndarray, i: int) -> tuple[float, ...]:
+    """Entries i to i + 3, with zeros beyond the end."""
+    n = len(w)
+    return (
+        w[i],
+        w[i + 1] if i + 1 < n else 0.0,
+        w[i + 2] if i + 2 < n else 0.0,
+        w[i + 3] if i + 3 < n else 0.0,
+    )
+
+
+@survey.register(RowMajor)
+def _row_major_survey(design: RowMajor, row: int, table: np.ndarray) -> None:
+    fill(table[STORED], len(design.X))
+    copy(design.X[row], table[PIVOT])
+
+
+@add_moments.register(RowMajor)
+def _row_major_moments(
+    design: RowMajor, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for i in range(0, len(w), 4):
+        rows = _four_rows(design.X, i, start, stop)
+        _moments_of_rows(rows, _four_weights(w, i), _four_weights(r, i), start, stop, table)
+
+
+@reordering
+def _moments_of_rows(
+    rows: tuple, w: tuple, r: tuple, start: int, stop: int, table: np.ndarray
+) -> None:
+    unit, pivot, product = _frame(table, start, stop)
+    first, second, spread = table[FIRST, start:], table[SECOND, start:], table[SPREAD, start:]
+    for j in range(len(unit)):
+        u, p = unit[j], pivot[j]
+        a, b = rows[0][j] * u - p, rows[1][j] * u - p
+        c, e = rows[2][j] * u - p, rows[3][j] * u - p
+        wa, wb, wc, we = w[0] * a, w[1] * b, w[2] * c, w[3] * e
+        product[j] += r[0] * a + r[1] * b + r[2] * c + r[3] * e
+        first[j] += wa + wb + wc + we
+        second[j] += wa * a + wb * b + wc * c + we * e
+        spread[j] += abs(a) + abs(b) + abs(c) + abs(e)
+
+
+@add_products.register(RowMajor)
+def _row_major_products(
+    design: RowMajor, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for i in range(0, len(r), 4):
+        rows = _four_rows(design.X, i, start, stop)
+        _products_of_rows(rows, _four_weights(r, i), _frame(table, start, stop))
+
+
+@inner
+def _products_of_rows(rows: tuple, r: tuple, frame: tuple) -> None:
+    unit, pivot, product = frame
+    for j in range(len(unit)):
+        u, p = unit[j], pivot[j]
+        upper = r[0] * (rows[0][j] * u - p) + r[1] * (rows[1][j] * u - p)
+        product[j] += upper + (r[2] * (rows[2][j] * u - p) + r[3] * (rows[3][j] * u - p))
+
+
+@read_columns.register(RowMajor)
+def _row_major_read(design: RowMajor, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
+    copy_lines(design, ids, slot_of, 0, Z.n, Z.values.reshape((len(ids), Z.n)))
+
+
+@survey.register(ColumnMajor)
+def _column_major_survey(design: ColumnMajor, row: int, table: np.ndarray) -> None:
+    fill(table[STORED], design.XT.shape[1])
+    copy(design.XT[:, row], table[PIVOT])
+
+
+@add_moments.register(ColumnMajor)
+def _column_major_moments(
+    design: ColumnMajor, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for j in range(start, stop):
+        _add_sums(_moments_of_column(design.XT[j], table[UNIT, j], table[PIVOT, j], w, r), j, table)
+
+
+@inner
+def _add_sums(sums: tuple, j: int, table: np.ndarray) -> None:
+    table[PRODUCT, j] += sums[0]
+    table[FIRST, j] += sums[1]
+    table[SECOND, j] += sums[2]
+    table[SPREAD, j] += sums[3]
+
+
+@inner
+def _read(x: float, unit: float, pivot: float) -> float:
+    """Apart from the reordered sums, so that the pivot is never moved out of the difference."""
+    return x * unit - pivot
+
+
+@reordering
+def _moments_of_column(
+    x: np.ndarray, unit: float, pivot: float, w: np.ndarray, r: np.ndarray
+) -> tuple[float, ...]:
+    product = first = second = spread = 0.0
+    for i in range(len(x)):
+        t = _read(x[i], unit, pivot)
+        weighted = w[i] * t
+        product += r[i] * t
+        first += weighted
+        second += weighted * t
+        spread += abs(t)
+    return product, first, second, spread
+
+
+@add_products.register(ColumnMajor)
+def _column_major_products(
+    design: ColumnMajor, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for j in range(start, stop):
+        table[PRODUCT, j] += _product_of_column(design.XT[j], table[UNIT, j], table[PIVOT, j], r)
+
+
+@reordering
+def _product_of_column(x: np.ndarray, unit: float, pivot: float, r: np.ndarray) -> float:
+    product = 0.0
+    for i in range(len(x)):
+        product += r[i] * _read(x[i], unit, pivot)
+    return product
+
+
+@read_columns.register(ColumnMajor)
+def _column_major_read(
+    design: ColumnMajor, ids: np.ndarray, slot_of: np.ndarray, Z: Columns
+) -> None:
+    for a in range(len(ids)):
+        copy(design.XT[ids[a]], Z.values[Z.starts[a] : Z.starts[a + 1]])
+
+
+@inner
+def _entries(design: CompressedRows, i: int, start: int, stop: int, d: int) -> range:
+    """Where row i stores its columns from start to stop, of d."""
+    first, last = design.indptr[i], design.indptr[i + 1]
+    if stop < d:
+        last = first + np.searchsorted(design.indices[first:last], stop)
+    if start > 0:
+        first += np.searchsorted(design.indices[first:last], start)
+    return range(np.uint64(first), np.uint64(last))
+
+
+@survey.register(CompressedRows)
+def _sparse_survey(design: CompressedRows, row: int, table: np.ndarray) -> None:
+    stored, n = table[STORED], len(design.indptr) - 1
+    fill(stored, 0.0)
+    fill(table[PIVOT], 0.0)
+    for j in design.indices:
+        stored[j] += 1
+    for at in range(design.indptr[row], design.indptr[row + 1]):
+        if stored[design.indices[at]] == n:
+            table[PIVOT, design.indices[at]] = design.data[at]
+
+
+@add_moments.register(CompressedRows)
+def _sparse_moments(
+    design: CompressedRows, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for i in range(len(w)):
+        weight, residual = w[i], r[i]
+        for at in _entries(design, i, start, stop, table.shape[1]):
+            j = design.indices[at]
+            t = _read(design.data[at], table[UNIT, j], table[PIVOT, j])
+            _add_sums((residual * t, weight * t, weight * t * t, abs(t)), j, table)
+
+
+@add_products.register(CompressedRows)
+def _sparse_products(
+    design: CompressedRows, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    unit, pivot, product = _frame(table, 0, table.shape[1])
+    for i in range(len(r)):
+        residual = r[i]
+        for at in _entries(design, i, start, stop, len(unit)):
+            j = design.indices[at]
+            product[j] += residual * _read(design.data[at], unit[j], pivot[j])
+
+
+@read_columns.register(CompressedRows)
+def _sparse_read(design: CompressedRows, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
+    written = Z.offsets
+    fill(written, 0.0)
+    fill(Z.values, 0.0)
+    for i in range(Z.n):
+        for at in _entries(design, i, 0, len(slot_of), len(slot_of)):
+            a = slot_of[design.indices[at]]
+            if a < 0:
+                continue
+            if Z.starts[a + 1] - Z.starts[a] == Z.n:
+                Z.values[Z.starts[a] + i] = design.data[at]
+            else:
+                to = Z.starts[a] + int(written[a])
+                Z.values[to], Z.rows[to] = design.data[at], i
+                written[a] += 1

@@ -1,0 +1,211 @@
+"""The fit itself: BIHT finds a support, and exchanges under the logistic loss refine it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from biht_repro import parallel
+from biht_repro.designs import Design
+from biht_repro.estimator.columns import TIE, whole_columns
+from biht_repro.estimator.direction import Direction, Run, margins_of, no_worse, run_biht
+from biht_repro.estimator.exchange import DiagonalModel, FullModel
+from biht_repro.estimator.logistic import (
+    LEAST_RIDGE,
+    MAX_HESSIAN,
+    RESIDUAL,
+    Labels,
+    Model,
+    fit_logistic,
+)
+from biht_repro.estimator.standardised import NO_COLUMNS, NO_SLOPE, Standardised, WorkingSet
+
+_STEPS = 5  # BIHT steps on one working set
+_ROUNDS = 6  # working sets, where BIHT is all there is
+_CANDIDATES = 24  # the fewest columns in a working set beside the support
+_MAX_PASSES = 12
+_MAX_TRIALS = 20  # on one working set
+# Falls in the summed log loss: the least that is worth an exchange, and Newton's two tolerances.
+_LEAST_GAIN, _ROUGH, _EXACT = 0.1, 0.05, 1e-9
+# Beyond this many entries, a fit may be long enough that Ctrl-C has to be heard during a kernel.
+_LONG_FIT = 2 * 10**7
+
+
+class Settings(NamedTuple):
+    """The estimators' parameters, checked."""
+
+    refine: bool
+    ridge: float | None
+
+
+class Solution(NamedTuple):
+    """A model in the units of X."""
+
+    support: np.ndarray
+    """Sorted."""
+    slopes: np.ndarray
+    intercept: float
+    ridge: float
+
+
+def fit_path(
+    design: Design, labels: Labels, ks: Sequence[int], settings: Settings
+) -> list[Solution]:
+    """A model for each of the increasing `ks`, each started from the one before."""
+
+    def run(_: None = None) -> list[Solution]:
+        search = (_Refined if settings.refine else _LinkFree)(design, labels, settings.ridge)
+        return [search.solve(min(k, design.d)) for k in ks]
+
+    k = min(ks[-1], design.d)
+    if design.entries + design.n * (k + _CANDIDATES) * min(k, MAX_HESSIAN) < _LONG_FIT:
+        return run()
+    [(_, path)] = parallel.completed(run, [None], workers=1)
+    return path
+
+
+class _Search:
+    """What both kinds of fit share."""
+
+    def __init__(self, design: Design, labels: Labels, ridge: float | None) -> None:
+        self.X, self.labels, self.fixed_ridge = Standardised(design, labels), labels, ridge
+        self.log_odds = math.log(labels.share / (1 - labels.share))
+        self.least_ridge = LEAST_RIDGE * labels.total
+        self.first_ridge = max(1.0 if ridge is None else ridge, self.least_ridge)
+
+    def screen(self, kept: np.ndarray, k: int) -> WorkingSet:
+        return self.X.working_set(kept, k + max(k, _CANDIDATES))
+
+    def first_run(self, pool: WorkingSet, k: int) -> Run:
+        """BIHT from the columns most correlated with the labels."""
+        start = self.X.correlations(pool.ids)
+        start[abs(start) < NO_SLOPE] = NO_SLOPE
+        start *= 1 - TIE / len(start) * np.arange(len(start))
+        return run_biht(pool.Z, self.labels, min(k, len(start)), _STEPS, start)
+
+    def relax(self, pool: WorkingSet, model: Model, k: int) -> Model:
+        """Lower the ridge towards k/(2‖β‖²): a prior with twice the variance of the slopes.
+
+        Choosing k columns of d can explain k·log(ed/k) nats by chance. The nearer that is to all
+        the information in the labels, the less large slopes are believed, and the less it falls.
+        """
+        if self.fixed_ridge is not None:
+            return model
+        labels = self.labels
+        entropy = -labels.share * self.log_odds - math.log1p(-labels.share)
+        chance = k * (1 + math.log(self.X.usable / k)) / (labels.total * entropy)
+        floor = max(chance**3, self.least_ridge)
+        while True:
+            slopes = model.coef[1:]
+            ridge = max(floor, len(slopes) / (2 * float(slopes @ slopes) + NO_SLOPE))
+            if ridge > 0.7 * model.ridge:
+                return model
+            model = fit_logistic(pool.Z, labels, model.members, model.coef, ridge, _ROUGH)
+
+    def polish(self, pool: WorkingSet, model: Model) -> Model:
+        return fit_logistic(pool.Z, self.labels, model.members, model.coef, model.ridge, _EXACT)
+
+    def solution(self, ids: np.ndarray, coef: np.ndarray, ridge: float) -> Solution:
+        return Solution(*self.X.in_units(ids, coef), ridge)
+
+    def intercept_only(self) -> Solution:
+        return Solution(NO_COLUMNS, np.empty(0), self.log_odds, self.first_ridge)
+
+
+class _LinkFree(_Search):
+    """BIHT's direction. Only its length and the intercept are fitted to the logistic loss."""
+
+    # The columns and entries of the iterate that the next run starts from.
+    ids, values = NO_COLUMNS, np.empty(0)
+
+    def solve(self, k: int) -> Solution:
+        least = math.inf
+        for _ in range(_ROUNDS):
+            pool = self.screen(self.ids, k)
+            if not len(pool.ids):
+                return self.intercept_only()
+            run = self._resume(pool, k) if len(self.ids) else self.first_run(pool, k)
+            if no_worse(run.mistakes, least):
+                least, ids, values = run.mistakes, pool.ids[run.best.members], run.best.values
+                margins = margins_of(pool.Z, run.best)
+            self.ids, self.values = pool.ids[run.last.members], run.last.values
+            if not pool.complete:
+                self.X.correlate(run.residual)
+        self.ids, self.values = ids, values
+        line = WorkingSet(NO_COLUMNS, whole_columns(margins[None]), True)
+        start = np.array([self.log_odds, 0.0])
+        model = fit_logistic(line.Z, self.labels, np.array([1, 0]), start, self.first_ridge, _ROUGH)
+        model = self.polish(line, self.relax(line, model, len(ids)))
+        return self.solution(ids, np.append(model.coef[0], model.coef[1] * values), model.ridge)
+
+    def _resume(self, pool: WorkingSet, k: int) -> Run:
+        start = np.zeros(len(pool.ids))
+        start[: len(self.ids)] = self.values
+        return run_biht(pool.Z, self.labels, min(k, len(start)), _STEPS, start)
+
+
+class _Refined(_Search):
+    """BIHT's support, then exchanges of columns for as long as the loss falls."""
+
+    state: tuple[WorkingSet, Model] | None = None
+
+    def solve(self, k: int) -> Solution:
+        if self.state is None:
+            pool = self.screen(NO_COLUMNS, k)
+            if not len(pool.ids):
+                return self.intercept_only()
+            model = self._from_direction(pool, self.first_run(pool, k).best)
+        else:
+            pool, model = self._rescreen(*self.state, k)
+        self.state = pool, model = self._descend(pool, model, k)
+        relaxed = self.relax(pool, model, len(model.members) - 1)
+        if relaxed.ridge < 0.5 * model.ridge:  # Another loss, which may prefer other columns.
+            pool, relaxed = self._descend(pool, relaxed, k, True)
+        model = self.polish(pool, relaxed)
+        return self.solution(pool.ids[model.members[1:]], model.coef, model.ridge)
+
+    def _from_direction(self, pool: WorkingSet, direction: Direction) -> Model:
+        members = np.concatenate(([len(pool.ids)], direction.members))
+        start = np.concatenate(([self.log_odds], direction.values))
+        return fit_logistic(pool.Z, self.labels, members, start, self.first_ridge, _ROUGH)
+
+    def _descend(
+        self, pool: WorkingSet, model: Model, k: int, screened: bool = False
+    ) -> tuple[WorkingSet, Model]:
+        """Exchange within working sets, until a fresh one has nothing better."""
+        for _ in range(_MAX_PASSES):
+            before, model = model, self._exchange(pool, model, min(k, len(pool.ids)))
+            if pool.complete or (screened and model is before):
+                break
+            (pool, model), screened = self._rescreen(pool, model, k), True
+        return pool, model
+
+    def _rescreen(self, pool: WorkingSet, model: Model, k: int) -> tuple[WorkingSet, Model]:
+        if pool.complete:
+            return pool, model
+        self.X.correlate(model.rows[RESIDUAL])
+        pool = self.screen(pool.ids[model.members[1:]], k)
+        members = np.arange(-1, len(model.members) - 1)
+        members[0] = len(pool.ids)
+        return pool, Model(members, *model[1:])
+
+    def _exchange(self, pool: WorkingSet, model: Model, k: int) -> Model:
+        """Grow to k columns, and try the exchanges that look best, fewer after each failure."""
+        if len(model.members) > len(pool.ids):
+            return model
+        Quadratic = FullModel if k <= MAX_HESSIAN else DiagonalModel
+        quadratic, limit = None, k
+        for _ in range(_MAX_TRIALS):
+            quadratic = quadratic or Quadratic(pool.Z, self.labels, model)
+            growing, gain = len(model.members) <= k, _LEAST_GAIN + 1e-9 * model.loss
+            members, start, exchanges = quadratic.propose(k, 0 if growing else limit, gain)
+            if not (growing or exchanges):
+                break
+            to_beat = math.inf if growing else model.loss - gain
+            trial = fit_logistic(pool.Z, self.labels, members, start, model.ridge, _ROUGH, to_beat)
+            if trial.loss < to_beat:
+                model, quadratic = trial, None
+            elif not (limit := exchanges // 2):
+                break
+        return model

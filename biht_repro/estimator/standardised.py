@@ -1,0 +1,265 @@
+"""X as if its columns had weighted mean 0 and variance 1, without a copy of it."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from biht_repro import memory, parallel
+from biht_repro.designs import Design, require_finite
+from biht_repro.estimator import passes
+from biht_repro.estimator.columns import (
+    PROBES,
+    TIE,
+    Columns,
+    fill_probes,
+    fingerprint,
+    strike_copies,
+)
+from biht_repro.estimator.logistic import Labels
+from biht_repro.estimator.passes import (
+    FIRST,
+    GAIN,
+    MEAN,
+    PIVOT,
+    PRODUCT,
+    SECOND,
+    SPREAD,
+    STORED,
+    UNIT,
+)
+from biht_repro.kernels.caching import entry
+from biht_repro.kernels.compiling import inner
+from biht_repro.kernels.products import fill
+from biht_repro.kernels.topk import top_k
+
+NO_COLUMNS = np.empty(0, np.int64)
+NO_SLOPE = 1e-12
+"""A standardised slope or a correlation below this is rounding error."""
+
+_ENTRIES_A_THREAD = 2**19
+_COLUMNS_A_THREAD = 64
+# The entries that a search for copies may read at a time, if that is more than a working set.
+_SEARCH_ENTRIES = 2**22
+
+
+class WorkingSet(NamedTuple):
+    """Column a of Z is column ids[a] of X. None is constant, or a copy of another."""
+
+    ids: np.ndarray
+    Z: Columns
+    complete: bool
+    """Whether X has no other usable column."""
+
+
+class Standardised:
+    """Ranks the columns of X by their correlation with a residual, and reads the best."""
+
+    def __init__(self, design: Design, labels: Labels) -> None:
+        """Measure each column, and its correlation with the labels."""
+        self.design, self.labels = design, labels
+        self._table = table = np.empty((9, design.d))
+        self._scratch = np.empty((5, design.d), np.int64)
+        self._probes = np.empty((PROBES, design.n))
+        fill_probes(labels.weights, labels.total, self._probes)
+        residual = np.empty(design.n)
+        _begin(design.storage, labels, residual, table)
+        with np.errstate(all="ignore"):
+            self._share(_moments, labels.weights, residual)
+            if not _settle(labels.total, table):
+                require_finite(design)
+                _choose_units(table)
+                self._share(_moments, labels.weights, residual)
+                _settle(labels.total, table)
+        self.usable = np.count_nonzero(table[GAIN])
+        """How many columns are not constant."""
+
+    def correlate(self, residual: np.ndarray) -> None:
+        """Rank the columns by Zᵀ·residual from now on. This is a pass over X."""
+        self._share(_correlations, residual, self.labels.total)
+
+    def correlations(self, ids: np.ndarray) -> np.ndarray:
+        """The last residual's mean product with each of these columns."""
+        return self._table[PRODUCT][ids]
+
+    def working_set(self, kept: np.ndarray, size: int) -> WorkingSet:
+        """The `kept` columns, then the best of the other usable ones, up to `size` in all."""
+        asked = size
+        while True:
+            ids, Z, prints = self._read(kept, min(asked, self.design.d))
+            copies = strike_copies(prints, prints[0].argsort(), ids, self._table[GAIN])
+            if not copies and len(ids) <= size:
+                return WorkingSet(ids, Z, len(ids) < asked or len(ids) == self.design.d)
+            if len(ids) - copies >= size:
+                asked = size
+            else:  # Copies rank together, and there may be any number of them.
+                asked = min(2 * asked, 2 * size + _SEARCH_ENTRIES * len(ids) // len(Z.values))
+
+    def in_units(self, ids: np.ndarray, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The sorted support, slopes and intercept for X, from `coef` for the intercept and Z."""
+        slopes, order = np.empty(len(ids)), ids.argsort()
+        intercept = _in_units(self._table, ids, coef, slopes)
+        if not math.isfinite(intercept):
+            raise ValueError(
+                "a column of X is so small that its coefficient overflows; scale that column up"
+            )
+        order = order[slopes[order] != 0]
+        return ids[order], slopes[order], intercept
+
+    def _read(self, kept: np.ndarray, size: int) -> tuple[np.ndarray, Columns, np.ndarray]:
+        parallel.raise_if_stopped()
+        n, ids, starts = self.design.n, np.empty(size, np.int64), np.empty(size + 2, np.int64)
+        m = _choose(self._table, kept, n, self._scratch, ids, starts)
+        ids, entries = ids[:m], int(starts[m])
+        memory.copies_that_fit(12 * entries, 1, "this fit", "lower k")
+        rows = np.empty(entries if entries < m * n else 0, np.uint32)
+        Z = Columns(starts[: m + 2], np.empty(entries), rows, np.empty(m + 1), n)
+        prints = np.empty((PROBES, m))
+        _gather(self.design.storage, self._table, ids, self._probes, self._scratch, Z, prints)
+        return ids, Z, prints
+
+    def _share(self, kernel: Callable[..., None], *arguments: Any) -> None:
+        storage, _, d, entries = self.design
+        parts = min(parallel.cores(), entries // _ENTRIES_A_THREAD, d // _COLUMNS_A_THREAD)
+        if parts <= 1:
+            kernel(storage, *arguments, 0, d, self._table)
+            return
+        # Edges at whole vectors, so that each column meets the same instructions however it is cut.
+        edges = [d * part // parts // 32 * 32 for part in range(parts)] + [d]
+        parallel.each(
+            lambda part: kernel(storage, *arguments, edges[part], edges[part + 1], self._table),
+            range(parts),
+        )
+
+
+@entry
+def _begin(design: Any, labels: Labels, residual: np.ndarray, table: np.ndarray) -> None:
+    """Set the pivots, units of 1, and the weighted residual of a model with only an intercept."""
+    heaviest, most = 0, 0.0
+    for i in range(len(residual)):
+        weight = labels.weights[i]
+        residual[i] = weight * (labels.positive[i] - labels.share)
+        if weight > most:
+            heaviest, most = i, weight
+    passes.survey(design, heaviest, table)
+    fill(table[UNIT], 1.0)
+
+
+@entry
+def _moments(
+    design: Any, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for row in range(PRODUCT, SPREAD + 1):
+        fill(table[row, start:stop], 0.0)
+    passes.add_moments(design, w, r, start, stop, table)
+
+
+@entry
+def _settle(total: float, table: np.ndarray) -> bool:
+    """Turn the sums into means, gains and correlations. False if some square was out of range."""
+    in_range = True
+    for j in range(table.shape[1]):
+        mean, spread = table[FIRST, j] / total, table[SPREAD, j]
+        variance = table[SECOND, j] / total - mean * mean
+        gain = 1 / math.sqrt(variance) if variance > 0 else 0.0
+        table[MEAN, j], table[GAIN, j] = mean, gain
+        table[PRODUCT, j] *= gain / total
+        in_range &= (spread == 0) | ((spread > 1e-100) & (spread < 1e100))
+    return in_range
+
+
+def _choose_units(table: np.ndarray) -> None:
+    exponents = np.frexp(table[SPREAD].clip(max=1e300))[1]
+    table[UNIT] = np.ldexp(1.0, -exponents.clip(min=-1000))
+    table[PIVOT] *= table[UNIT]
+
+
+@entry
+def _correlations(
+    design: Any, r: np.ndarray, total: float, start: int, stop: int, table: np.ndarray
+) -> None:
+    product, mean, gain = table[PRODUCT, start:stop], table[MEAN, start:], table[GAIN, start:]
+    fill(product, 0.0)
+    passes.add_products(design, r, start, stop, table)
+    excess = r.sum()
+    for j in range(len(product)):
+        product[j] = (product[j] - mean[j] * excess) * gain[j] / total
+
+
+@entry
+def _choose(
+    table: np.ndarray,
+    kept: np.ndarray,
+    n: int,
+    scratch: np.ndarray,
+    ids: np.ndarray,
+    starts: np.ndarray,
+) -> int:
+    """Fill `ids` with `kept` and the best usable others, and lay them out; return their number."""
+    scores, best = scratch[3].view(np.float64), scratch[4].view(np.float64)
+    tilt = TIE / len(scores)
+    for j in range(len(scores)):
+        score = max(abs(table[PRODUCT, j]), NO_SLOPE) * (1 - tilt * j)
+        scores[j] = score if table[GAIN, j] > 0 else 0.0
+    m = len(kept)
+    for a in range(m):
+        ids[a], scores[kept[a]] = kept[a], 0.0
+    others = ids[m:]
+    if len(others):
+        top_k(scores, scratch, others, best)
+    for a in range(len(others)):
+        if best[a] > 0:
+            ids[m] = others[a]
+            m += 1
+    starts[0] = 0
+    for a in range(m):
+        stored = int(table[STORED, ids[a]])
+        starts[a + 1] = starts[a] + (n if 4 * stored > n else stored)
+    starts[m + 1] = starts[m]
+    return m
+
+
+@entry
+def _gather(
+    design: Any,
+    table: np.ndarray,
+    ids: np.ndarray,
+    probes: np.ndarray,
+    scratch: np.ndarray,
+    Z: Columns,
+    prints: np.ndarray,
+) -> None:
+    """Fill Z with the standardised columns `ids`, and `prints` with their fingerprints."""
+    slot_of, members = scratch[0].view(np.int32)[: table.shape[1]], scratch[1, : len(ids)]
+    fill(slot_of, -1)
+    for a in range(len(ids)):
+        slot_of[ids[a]] = members[a] = a
+    passes.read_columns(design, ids, slot_of, Z)
+    for a in range(len(ids)):
+        _standardise(table[:, ids[a]], a, Z)
+    Z.offsets[len(ids)] = 1.0
+    fingerprint(Z, members, probes, prints)
+
+
+@inner
+def _standardise(facts: np.ndarray, a: int, Z: Columns) -> None:
+    values = Z.values[Z.starts[a] : Z.starts[a + 1]]
+    unit, pivot, gain = facts[UNIT], facts[PIVOT], facts[GAIN]
+    mean = facts[MEAN] if len(values) == Z.n else 0.0
+    Z.offsets[a] = (mean - facts[MEAN]) * gain
+    for i in range(len(values)):
+        values[i] = (values[i] * unit - pivot - mean) * gain
+
+
+@entry
+def _in_units(table: np.ndarray, ids: np.ndarray, coef: np.ndarray, slopes: np.ndarray) -> float:
+    """Fill `slopes` and return the intercept, or infinity if a slope overflows."""
+    intercept = coef[0]
+    for a in range(len(ids)):
+        slope = coef[a + 1] * table[GAIN, ids[a]] if abs(coef[a + 1]) > NO_SLOPE else 0.0
+        if abs(slope) / 1e308 > 1 / table[UNIT, ids[a]]:
+            return np.inf
+        slopes[a] = slope * table[UNIT, ids[a]]
+        intercept -= slope * (table[PIVOT, ids[a]] + table[MEAN, ids[a]])
+    return intercept
