@@ -54,17 +54,16 @@ def raise_if_stopped() -> None:
 
 
 def completed(
-    function: Callable[[T], R], items: Iterable[T], workers: int
+    function: Callable[[T], R], items: Iterable[T], workers: int, cores_each: int
 ) -> Iterator[tuple[T, R]]:
     """Yield each item with its result as it finishes, from threads of their own.
 
     The caller only waits, so it hears Ctrl-C at once; leaving the loop stops the workers.
     """
-    inherited, share = _context.stop, max(1, cores() // workers)
-    stop, items = stop_flag(), iter(items)
+    inherited, stop, items = _context.stop, stop_flag(), iter(items)
 
     def adopt() -> None:
-        _context.stop, _context.cores = stop, share
+        _context.stop, _context.cores = stop, cores_each
 
     pool = ThreadPoolExecutor(workers, initializer=adopt)
     try:

@@ -149,7 +149,7 @@ def solve(
 
     if (design.entries + 10 * (design.n + design.d) + 500) * n_iter < _LONG_RUN:
         return lead()
-    [(_, fit)] = parallel.completed(lead, [None], workers=1)
+    [(_, fit)] = parallel.completed(lead, [None], 1, parallel.cores())
     return fit
 
 

@@ -175,8 +175,9 @@ def on_threads(
     batches: Sequence[Batch], workers: int
 ) -> Generator[tuple[Batch, list[Outcomes]], None, None]:
     """Yield each batch with its outcomes as it finishes."""
+    busy = max(1, min(workers, len(batches)))
     with one_blas_thread(batches):
-        yield from parallel.completed(run_batch, batches, max(1, min(workers, len(batches))))
+        yield from parallel.completed(run_batch, batches, busy, workers // busy)
 
 
 def one_blas_thread(batches: Iterable[Batch]) -> AbstractContextManager[Any]:
