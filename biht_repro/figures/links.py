@@ -49,6 +49,7 @@ def draw(p: Parameters, table: Table) -> Figure:
         axes.loglog(rows["beta"], rows["mean"], label=model, markevery=0.1, **look)
         axes.loglog(rows["beta"], rows["bound"], label=source, **dashed)
     panels["gamma"].axhline(links.GAMMA_MAX, label=r"no noise: $\sqrt{2/\pi}$", **style.THEORY)
+    panels["gamma"].set(yscale="linear", ylim=(0, 0.85))
     for quantity, axes in panels.items():
         axes.set(title=_TITLES[quantity], xlabel=r"$\beta$", ylabel=rf"$\{quantity}$")
         axes.margins(x=0)

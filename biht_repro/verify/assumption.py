@@ -102,7 +102,7 @@ def check_assumption(link: Link) -> AssumptionResult:
         log_nu = np.maximum(link.log_nu(z.ravel()).reshape(z.shape), _LOG_ZERO)
         low, high = _interval(log_nu, 2 * noise)
         return AssumptionResult(
-            _largest_fall(link, np.unique([-z, z]), noise),
+            _worst(_largest_fall(link, np.append(-row[:0:-1], row), noise) for row in z),
             _worst(_ratio_rises(z[:, 1:], log_nu[:, 1:], low[:, 1:], high[:, 1:])),
             _worst(_ratio_rises(z, log_nu, low, high, from_first=True)),
             float(z[low > _LOG_ZERO].max()),

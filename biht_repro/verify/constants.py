@@ -165,8 +165,8 @@ def order_of_n(d: int, k: int, link: Link, epsilon: float, rho: float, error: fl
     reading="In the last term of Eq. 12 and 20 the root covers only the first logarithm, as in "
     "Eq. 56. Eq. 26 has 4e where our text has 4ε.",
     erratum=Erratum(
-        "τ is proportional to γ, so the explicit n has a factor log(1/γ) that the stated order "
-        "lacks. Their ratio grows without bound as γ → 0.",
+        "τ shrinks with γ, so the explicit n has a factor log(1/γ) that the stated order lacks. "
+        "Their ratio passes any constant as γ → 0; the counterexample shows it doubling.",
         "Put log(d/(γδk)) for log(d/(δk)), here and in Eq. 12 and 20.",
         "A logarithm: the proof gives Theorem 4.1 with log(1/γ) more. Corollary 4.3 hides "
         "logarithms, and stands.",
@@ -209,8 +209,8 @@ def order(run: Run) -> Iterator[Measurement]:
 )
 def conditions(run: Run) -> Iterator[Measurement]:
     """Eq. 60, 62 and 64, with the proof's net, against the corrected n for d up to 10¹⁰⁰ and ε
-    down to 1e-12. Each omission has its own counterexample, one in logarithms and one at 50
-    digits."""
+    down to 1e-12. Each omission has its own counterexample, computed once with exact binomial
+    coefficients and once in logarithms."""
     sizes = ((2, 1), (2000, 5), (50, 50), (10**100, 3))
     cases = list(product(sizes, _LINKS, (0.9, 0.25, 1e-12), _CHOICES))
     needs, offers, places = [], [], []
@@ -229,19 +229,30 @@ def conditions(run: Run) -> Iterator[Measurement]:
     found = at_most("what the lemmas need ≤ the corrected n", needs, offers, case=places)
     yield found
     yield found.tightened(0.99)
+    yield from _omissions(10**30, 5, 0.25)
 
-    d, k, epsilon, link = 10**30, 5, 0.25, Sign()
-    delta = theory.delta(epsilon)
-    n, entropy = map(float, exact_sample_size(d, k, link, epsilon, _RHO, Constants(0.55, 0.07)))
-    label = "Eq. 60 ≤ n without noise, at 50 digits"
-    where = {"d": float(d), "k": k, "ε": epsilon, "c": 0.55}
-    need = global_size(link, delta, entropy, 3 * k)
-    yield at_most(label, need, n, **where, **{"a₂": 0.07}).counterexample()
-    constants = Constants(0.55, 0.01)
-    need = local_terms(link, delta, constants, 1.0, d, k, _RHO / 4)[2]
-    n = theory.sample_size(d, k, link, epsilon, _RHO, constants).n
-    label = "the third term of Eq. 62 ≤ n without noise, in logarithms"
-    yield at_most(label, need, n, **where, **{"a₂": 0.01}).counterexample()
+
+def _omissions(d: int, k: int, epsilon: float) -> Iterator[Measurement]:
+    link, delta = Sign(), theory.delta(epsilon)
+    for name, constants in (
+        ("the third term of Eq. 62", Constants(0.55, 0.01)),
+        ("Eq. 60", Constants(0.55, 0.07)),
+    ):
+        n, entropy = map(float, exact_sample_size(d, k, link, epsilon, _RHO, constants))
+        log_terms = theory.sample_size(d, k, link, epsilon, _RHO, constants).log_terms
+        if name == "Eq. 60":
+            need = global_size(link, delta, entropy, 3 * k)
+            # Without noise, Eq. 60 is the first term of Eq. 56 with 432π for c₁.
+            log_need = log_terms[0] + math.log(432 * math.pi / constants.c1)
+        else:
+            need = local_terms(link, delta, constants, entropy, d, k, _RHO / 4)[2]
+            restored = replace(constants, corrected=True)
+            log_need = theory.sample_size(d, k, link, epsilon, _RHO, restored).log_terms[2]
+        where = {"d": float(d), "k": k, "ε": epsilon, "c": constants.c, "a₂": constants.a2}
+        label = f"{name} ≤ n without noise"
+        yield at_most(f"{label}, with exact binomials", need, n, **where).counterexample()
+        left, right = np.exp([log_need, max(log_terms)])
+        yield at_most(f"{label}, in logarithms", left, right, **where).counterexample()
 
 
 @claim(

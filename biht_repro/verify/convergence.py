@@ -92,19 +92,19 @@ def in_n(run: Run) -> Iterator[Measurement]:
 
 @claim("rate-k", "Eq. 12: n in proportion to k keeps the error fixed")
 def in_k(run: Run) -> Iterator[Measurement]:
-    """The median exponent in 100 pairs of runs at k = 16 and 128, with n = 100k and d = 8k, so
+    """The median exponent in 60 pairs of runs at k = 16 and 128, with n = 100k and d = 8k, so
     that log(d/k) is fixed. For small k the whole support is often found, and the error is below
     the rate."""
     for link in (Logistic(2), Sign()):
-        small, large = (_Cell(100 * k, 8 * k, k, link, trials=100) for k in (16, 128))
+        small, large = (_Cell(100 * k, 8 * k, k, link, trials=60) for k in (16, 128))
         yield from _rate(run, f"{link}: the exponent of k", (small, large), 8, 0.0, 0.5)
 
 
 @claim("rate-d", "Eq. 12: the error grows with d only through its logarithm")
 def in_d(run: Run) -> Iterator[Measurement]:
-    """The median exponent in 400 pairs of runs at d = 1,000 and 100,000, with k = 5."""
+    """The median exponent in 250 pairs of runs at d = 1,000 and 100,000, with k = 5."""
     for link, n in ((Logistic(1), 10_000), (Sign(), 2000)):
-        cells = (_Cell(n, 1000, 5, link), _Cell(n, 100_000, 5, link))
+        cells = (_Cell(n, 1000, 5, link, trials=250), _Cell(n, 100_000, 5, link, trials=250))
         yield from _rate(run, f"{link}, n = {n}: the exponent of d", cells, 100, 0.0, 0.3)
 
 

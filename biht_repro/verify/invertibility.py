@@ -53,7 +53,7 @@ def attack(
     return float(best)
 
 
-@claim("theorem-5.1", "One step from any θ̂ lands within √(δ·distance) + δ", uses_link=True)
+@claim("theorem-5.1", "One step from anywhere lands within √(δ·distance) + δ", uses_link=True)
 def one_step(run: Run) -> Iterator[Measurement]:
     """60 matrices at 8 times the n of Eq. 20, with ε = 0.9 and ρ = 0.25. For d = 2 the supremum
     over θ̂ is exact, by branch and bound over the arcs of fixed signs. For d = 12 and k = 3 an

@@ -1,7 +1,9 @@
 """The list of claims, and running them into one document."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -43,7 +45,19 @@ _PARTS = (
     mismatches,
     noise,
 )
-CLAIMS = {x.id: x for part in _PARTS for x in vars(part).values() if isinstance(x, Claim)}
+
+
+def _in_the_papers_order() -> dict[str, Claim]:
+    """Lemmas, facts and claims sort by number; the rest follow the claim defined before them."""
+    place, placed = ("", 0), []
+    for claim in (x for part in _PARTS for x in vars(part).values() if isinstance(x, Claim)):
+        if numbered := re.fullmatch(r"(?:lemma|fact|claim)-(\w)\.(\d+)", claim.id):
+            place = (numbered[1], int(numbered[2]))
+        placed.append((place, claim))
+    return {claim.id: claim for _, claim in sorted(placed, key=itemgetter(0))}
+
+
+CLAIMS = _in_the_papers_order()
 
 
 def select(ids: Iterable[str] = (), link: Link | None = None) -> list[Claim]:
@@ -144,6 +158,8 @@ def _record(found: Measurement) -> Record:
     digits = next((n for n in range(3, 9) if f"{found.value:.{n}g}" != f"{found.limit:.{n}g}"), 3)
     relation = ("<" if found.passed else "≥") if found.strict else ("≤" if found.passed else ">")
     kind = "" if found.kind == "inequality" else f"{found.kind} "
+    if found.role == "counterexample" and not found.passed:
+        kind = f"false, as {kind}"
     text = f"{found.label}: {kind}{found.value:.{digits}g} {relation} {found.limit:.{digits}g}"
     if found.where:
         text += f" ({', '.join(f'{name} = {_shown(x)}' for name, x in found.where.items())})"

@@ -27,7 +27,9 @@ def erratum_section(record):
         return ""
     # The counts of a simulation change with the seed, so the page names it and leaves them out.
     found = [
-        f"{x['label']}: false in every run" if "draws" in x["where"] else x["text"]
+        f"{x['label']}: false; the counts depend on the seed"
+        if "draws" in x["where"]
+        else x["text"]
         for x in erratum["confirmations"]
     ]
     return escaped(
