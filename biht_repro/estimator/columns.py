@@ -6,7 +6,6 @@ import numpy as np
 
 from biht_repro.kernels.caching import entry
 from biht_repro.kernels.compiling import inner, reordering
-from biht_repro.kernels.instructions import atomic_load
 from biht_repro.kernels.products import dot_in_lanes, fill
 
 PROBES = 3
@@ -17,8 +16,8 @@ TIE = 1e-6
 
 # Projections of unit columns are of order 1; a rescaled float32 copy moves them by about 1e-7.
 _SAME = 1e-5
-# The rows of a Gram matrix's columns that stay in the cache together.
-_BLOCK = 768
+# How many entries of a working set stay in the CPU's cache together.
+_BLOCK = 2**15
 
 
 class Columns(NamedTuple):
@@ -130,33 +129,46 @@ def diagonal(Z: Columns, members: np.ndarray, h: np.ndarray, out: np.ndarray) ->
 
 
 @inner
-def gram(
+def add_weighted_dots(
     Z: Columns,
+    j: int,
     members: np.ndarray,
     h: np.ndarray,
-    scratch: np.ndarray,
-    stop: np.ndarray,
+    start: int,
+    v: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Set the top left of `out` to Z[:, members].T @ diag(h) @ Z[:, members]; `scratch` is (n,)."""
-    size, block = len(members), Z.n if len(Z.rows) else _BLOCK
-    for a in range(size):
+    """`add_dots` with v set to that stretch of h·Z[:, j]."""
+    weights, offset = h[start:], Z.offsets[j]
+    if _is_whole(Z, j):
+        column = Z.values[_stretch(Z, j, start, len(v))]
+        for i in range(len(v)):
+            v[i] = column[i] * weights[i]
+    else:
+        for i in range(len(v)):
+            v[i] = offset * weights[i]
+        for at in range(Z.starts[j], Z.starts[j + 1]):
+            v[Z.rows[at]] += Z.values[at] * weights[Z.rows[at]]
+    add_dots(Z, members, v, start, out)
+
+
+@inner
+def gram(
+    Z: Columns, members: np.ndarray, size: int, h: np.ndarray, scratch: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the first `size` rows and columns of Z[:, members].T @ diag(h) @ Z[:, members].
+
+    The rest of `out` is set to 0, and `scratch`, of shape (n,), is overwritten.
+    """
+    block = Z.n if len(Z.rows) else 64 * min(32, max(4, _BLOCK // (64 * len(members))))
+    for a in range(len(out)):
         fill(out[a], 0.0)
     for start in range(0, Z.n, block):
-        weighted, weights = scratch[: min(block, Z.n - start)], h[start:]
+        weighted = scratch[: min(block, Z.n - start)]
         for a in range(size):
-            if atomic_load(stop, 0):
-                return
-            if _is_whole(Z, members[a]):
-                column = Z.values[_stretch(Z, members[a], start, len(weighted))]
-            else:  # The intercept's offset serves as a coefficient of 1.
-                combine(Z, members[a : a + 1], Z.offsets[-1:], start, weighted)
-                column = weighted
-            for i in range(len(weighted)):
-                weighted[i] = column[i] * weights[i]
-            add_dots(Z, members[: a + 1], weighted, start, out[a])
+            add_weighted_dots(Z, members[a], members[a:], h, start, weighted, out[a, a:])
     for a in range(size):
-        for b in range(a):
+        for b in range(a, len(members)):
             out[b, a] = out[a, b]
 
 

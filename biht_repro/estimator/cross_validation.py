@@ -107,9 +107,8 @@ class BIHTClassifierCV(SparseLinearClassifier):
         train, test = map(sample.take, split)
         path = fit_path(*weigh(train, self.class_weight), ks, settings)
         if self.scoring is None:
-            weights = class_factors(train, self.class_weight)[test.positive.astype(np.intp)]
-            if test.weights is not None:
-                weights *= test.weights / test.weights.max()
+            factors = class_factors(train, self.class_weight)[test.positive.astype(np.intp)]
+            weights = test.relative_weights()[0] * factors
             return [_log_likelihood(solution, test, weights) for solution in path]
 
         model = BIHTClassifier()
@@ -140,7 +139,7 @@ def _check_ks(ks: Any, d: int) -> list[int]:
 
 def _splits(cv: Any, sample: Sample, groups: ArrayLike | None) -> list[Split]:
     """The training and test rows of each fold, without the rows of zero weight."""
-    counted, positive = sample.counted(), sample.positive
+    counted, positive = sample.relative_weights()[0] > 0, sample.positive
     if cv is None or isinstance(cv, Integral):
         if groups is not None:
             raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold()")

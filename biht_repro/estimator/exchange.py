@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biht_repro import parallel
-from biht_repro.estimator.columns import TIE, Columns, diagonal, dots, gram
+from biht_repro.estimator.columns import TIE, Columns, add_weighted_dots, diagonal, dots, gram
 from biht_repro.estimator.logistic import (
     CURVATURE,
     RESIDUAL,
@@ -18,7 +17,11 @@ from biht_repro.estimator.logistic import (
 )
 from biht_repro.kernels.caching import entry
 from biht_repro.kernels.compiling import inner
-from biht_repro.kernels.products import copy
+from biht_repro.kernels.products import copy, fill
+
+# The rows of a full model's lists. For each pivot of its matrix: the column of Z, and whether its
+# row of the Hessian is known. Then the pivots, with those that are swept first.
+_COLUMN, _KNOWN, _PLACE = range(3)
 
 
 class Proposal(NamedTuple):
@@ -30,21 +33,23 @@ class Proposal(NamedTuple):
 
 
 class FullModel:
-    """Uses the whole Hessian, so it sees how the other coefficients would make up for a change."""
+    """Uses the Hessian, so it sees how the other coefficients would make up for a change."""
 
     def __init__(self, Z: Columns, labels: Labels, fit: Model) -> None:
         size = len(Z.offsets)
-        self._size = len(fit.members)
-        self._order, self._A = np.empty(size, np.int64), np.empty((2, size + 1, size + 1))
+        self._Z, self._fit = Z, fit
+        self._lists, self._matrices = (
+            np.empty((3, size), np.int64),
+            np.empty((2, size + 2, size + 1)),
+        )
         model = (fit.members, fit.coef, fit.ridge, fit.rows)
-        _expand(Z, labels.total, *model, parallel.stop_flag(), self._order, self._A)
+        _expand(Z, labels.total, *model, self._lists, self._matrices)
 
     def propose(self, k: int, limit: int, least_gain: float) -> Proposal:
         """Add columns until there are k, then make up to `limit` exchanges, each the best one."""
         members, coef = np.empty(k + 1, np.int64), np.empty(k + 1)
-        places = np.arange(len(self._order))
-        arguments = (self._size, limit, least_gain, self._order, self._A, places, members, coef)
-        return Proposal(members, coef, _propose(*arguments))
+        model = (self._Z, self._fit.rows, self._lists, self._matrices, len(self._fit.members))
+        return Proposal(members, coef, _propose(*model, limit, least_gain, members, coef))
 
 
 class DiagonalModel:
@@ -92,77 +97,103 @@ def _expand(
     coef: np.ndarray,
     ridge: float,
     rows: np.ndarray,
-    stop: np.ndarray,
-    order: np.ndarray,
+    lists: np.ndarray,
     matrices: np.ndarray,
 ) -> None:
-    """List all columns in `order`, `members` first, and sweep the model on those in matrices[0].
+    """Write the model into matrices[0], with `members` as its first pivots, and sweep those.
 
-    The model is ½βᵀ(H + ridge)β − bᵀβ, where b = H·coef + Zᵀ·residual.
+    The model is ½βᵀ(H + ridge)β − bᵀβ, where b = H·coef + Zᵀ·residual. Few other columns will ever
+    enter, so their products with each other are left out until one does.
     """
-    A, size, count = matrices[0], len(members), len(members)
-    b, penalty = matrices[1, 0, :-1], matrices[1, 1, :-1]
-    copy(members, order[:size])
+    order, size, count = lists[_COLUMN], len(members), len(members)
+    A, b, spare = matrices[0, :-1], matrices[1, 0, :-1], matrices[1, 1, :-1]
+    fill(lists[_PLACE], 0)
+    for a in range(size):
+        order[a], lists[_PLACE, members[a]] = members[a], 1
     for j in range(len(order)):
-        absent = True
-        for member in members:
-            absent &= member != j
-        if absent:
+        lists[_KNOWN, j] = j < size
+        if not lists[_PLACE, j]:
             order[count] = j
             count += 1
-    gram(Z, order, rows[CURVATURE], rows[SPARE], stop, A)
+    gram(Z, order, size, rows[CURVATURE], rows[SPARE], A)
+    diagonal(Z, order[size:], rows[CURVATURE], spare)
+    for a in range(size, len(order)):
+        A[a, a] = spare[a - size]
     dots(Z, order, rows[RESIDUAL], b)
     for a in range(size):
         for c in range(len(b)):
             b[c] += A[a, c] * coef[a]
-    fill_penalty(ridge, total, penalty)
-    border(penalty, b, A)
+    fill_penalty(ridge, total, spare)
+    border(spare, b, A)
     for a in range(size):
         sweep(A, a)
 
 
 @entry
 def _propose(
-    size: int,
+    Z: Columns,
+    rows: np.ndarray,
+    lists: np.ndarray,
+    matrices: np.ndarray,
+    fitted: int,
     limit: int,
     least_gain: float,
-    order: np.ndarray,
-    matrices: np.ndarray,
-    places: np.ndarray,
     members: np.ndarray,
     coef: np.ndarray,
 ) -> int:
-    """Fill `members` and `coef`, and return the number of exchanges.
-
-    `places` comes as 0, 1, …; its first `size` entries are always the pivots that are swept.
-    """
-    A = matrices[1]
+    """Fill `members` and `coef` by sweeping a copy of the model; return the number of exchanges."""
+    A, places = matrices[1, :-1], lists[_PLACE]
     for a in range(len(A)):
         copy(matrices[0, a], A[a])
-    while size < len(members):
-        _enter(A, places, size, _best_entrant(A, places, size, 0)[0])
-        size += 1
-    exchanges = 0
-    while exchanges < limit and size < len(places):
-        leaver, entrant, most = 0, 0, least_gain
-        for inside in range(1, size):
-            outside, gain = _best_entrant(A, places, size, places[inside])
-            if gain > most * (1 + TIE):
-                leaver, entrant, most = inside, outside, gain
-        if leaver == 0:
-            break
-        sweep(A, places[leaver])
-        _enter(A, places, leaver, entrant)
-        exchanges += 1
+    for a in range(len(places)):
+        places[a] = a
+    size, exchanges = fitted, 0
+    while size < len(members) or exchanges < limit:
+        if size < len(members):
+            at, entrant = size, _best_entrant(A, places, size, 0)[0]
+            size += 1
+        else:
+            at, entrant = _best_exchange(A, places, size, least_gain)
+            if at == 0:
+                break
+            sweep(A, places[at])
+            exchanges += 1
+        _learn_row(Z, rows, lists, matrices, fitted, places[entrant])
+        sweep(A, places[entrant])
+        places[at], places[entrant] = places[entrant], places[at]
     for a in range(size):
-        members[a], coef[a] = order[places[a]], A[-1, places[a]]
+        members[a], coef[a] = lists[_COLUMN, places[a]], A[-1, places[a]]
     return exchanges
 
 
 @inner
-def _enter(A: np.ndarray, places: np.ndarray, at: int, entrant: int) -> None:
-    sweep(A, places[entrant])
-    places[at], places[entrant] = places[entrant], places[at]
+def _learn_row(
+    Z: Columns, rows: np.ndarray, lists: np.ndarray, matrices: np.ndarray, fitted: int, p: int
+) -> None:
+    """Add the missing products of pivot p to both matrices. Sweeps only subtracted from those."""
+    order, known, products = lists[_COLUMN], lists[_KNOWN], matrices[0, -1]
+    if known[p]:
+        return
+    known[p] = True
+    fill(products, 0.0)
+    h, scratch = rows[CURVATURE], rows[SPARE]
+    add_weighted_dots(Z, order[p], order[fitted:], h, 0, scratch, products[fitted:])
+    for q in range(fitted, len(order)):
+        if not known[q]:
+            for which in range(2):
+                matrices[which, p, q] += products[q]
+                matrices[which, q, p] += products[q]
+
+
+@inner
+def _best_exchange(A: np.ndarray, places: np.ndarray, size: int, gain: float) -> tuple[int, int]:
+    """The places to leave and to enter; 0 for the first if no exchange beats `gain`."""
+    leaver = entrant = 0
+    for inside in range(1, size):
+        outside, fall = _best_entrant(A, places, size, places[inside])
+        if fall > gain * (1 + TIE):
+            leaver, entrant, gain = inside, outside, fall
+    return leaver, entrant
 
 
 @inner

@@ -36,9 +36,12 @@ class Sample(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         return Sample(self.X[rows], self.classes, self.positive[rows], weights)
 
-    def counted(self) -> np.ndarray:
-        """Whether each row has any weight."""
-        return np.ones(len(self.positive), bool) if self.weights is None else self.weights > 0
+    def relative_weights(self) -> tuple[np.ndarray, float]:
+        """The weights as parts of the largest, so that no sum overflows, and that largest."""
+        if self.weights is None:
+            return np.ones(len(self.positive)), 1.0
+        unit = float(self.weights.max())
+        return self.weights / unit, unit
 
 
 def check_sample(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Sample:
@@ -71,8 +74,7 @@ def class_factors(sample: Sample, class_weight: Any) -> np.ndarray:
     if class_weight is None:
         return np.ones(2)
     if isinstance(class_weight, str) and class_weight == "balanced":
-        weights = None if sample.weights is None else sample.weights / sample.weights.max()
-        totals = np.bincount(sample.positive, weights, 2)
+        totals = np.bincount(sample.positive, sample.relative_weights()[0], 2)
         return np.divide(totals.mean(), totals, out=np.ones(2), where=totals > 0)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f'class_weight must be None, "balanced" or a dict, got {class_weight!r}')
@@ -85,29 +87,27 @@ def class_factors(sample: Sample, class_weight: Any) -> np.ndarray:
 
 def weigh(sample: Sample, class_weight: Any) -> tuple[Design, Labels]:
     """The design and labels of the rows that have weight."""
-    design, positive, weights = as_design(sample.X), sample.positive, sample.weights
-    if class_weight is not None:
-        factors = class_factors(sample, class_weight)[positive.astype(np.intp)]
-        weights = factors if weights is None else weights * factors
-    if weights is None:
-        n = len(positive)
+    design, positive, n = as_design(sample.X), sample.positive, len(sample.positive)
+    if sample.weights is None and class_weight is None:
         return design, Labels(positive, np.ones(n), float(n), np.count_nonzero(positive) / n)
 
-    relative = weights / (weights.max() or 1.0)
-    totals = np.bincount(positive, relative, 2)
+    weights, unit = sample.relative_weights()
+    count = float(weights.sum()) * unit
+    weights = weights * class_factors(sample, class_weight)[positive.astype(np.intp)]
+    totals = np.bincount(positive, weights, 2)
     if totals.min() <= _LEAST_SHARE * totals.max():
         raise ValueError(
             f"the weights leave only one class: the rows of class "
             f"{sample.classes.tolist()[totals.argmin()]!r} have zero or negligible weight"
         )
-    if not relative.all():
+    if not weights.all():
         require_finite(design)
-        rows = relative.nonzero()[0]
-        design, positive, relative = as_design(sample.X[rows]), positive[rows], relative[rows]
+        rows = weights.nonzero()[0]
+        design, positive, weights = as_design(sample.X[rows]), positive[rows], weights[rows]
     # Weights are counts of rows. Those that average less than 1 can only be meant as proportions.
-    total = max(len(relative), min(float(totals.sum()) * float(weights.max()), _MOST_WEIGHT))
-    weights = relative * (total / totals.sum())
-    return design, Labels(positive, weights, float(total), float(totals[1] / totals.sum()))
+    total = min(max(float(totals.sum()) * unit, count, float(len(weights))), _MOST_WEIGHT)
+    weights = weights / totals.sum() * total
+    return design, Labels(positive, weights, total, float(totals[1] / totals.sum()))
 
 
 def _training_matrix(estimator: Any, X: Any) -> Any:

@@ -94,7 +94,7 @@ def _newton(
         for a in range(1, size):
             slope[a] -= ridge * coef[a]
         if len(hessian):
-            gram(Z, members, rows[CURVATURE], rows[SPARE], stop, hessian)
+            gram(Z, members, size, rows[CURVATURE], rows[SPARE], hessian)
             _solve(penalty, slope, hessian, step)
         else:
             _conjugate_gradients(Z, members, penalty, slope, stop, rows, work[4:], step)
@@ -228,11 +228,11 @@ def _conjugate_gradients(
     """Approximate the Newton step, with the Hessian's diagonal as a preconditioner."""
     size, h, image = len(step), rows[CURVATURE], rows[SPARE]
     scale, direction, product = work[0, :size], work[1, :size], work[2, :size]
+    left = work[3, :size]
     diagonal(Z, members, h, scale)
     for a in range(size):
         scale[a] = 1 / (scale[a] + penalty[a])
         step[a] = direction[a] = 0.0
-    left = work[3, :size]
     copy(slope, left)
     first = previous = 0.0
     for count in range(_MAX_CONJUGATES):

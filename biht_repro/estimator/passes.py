@@ -43,7 +43,7 @@ def add_products(design: Any, r: np.ndarray, start: int, stop: int, table: np.nd
 
 @operation
 def read_columns(design: Any, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
-    """Copy column ids[a] of X to column a of Z. slot_of[j] is that a, or −1.
+    """Copy each column j of the sorted `ids` to column slot_of[j] of Z; others have slot −1.
 
     `Z.offsets` may be overwritten.
     """
@@ -193,8 +193,8 @@ def _product_of_column(x: np.ndarray, unit: float, pivot: float, r: np.ndarray) 
 def _column_major_read(
     design: ColumnMajor, ids: np.ndarray, slot_of: np.ndarray, Z: Columns
 ) -> None:
-    for a in range(len(ids)):
-        copy(design.XT[ids[a]], Z.values[Z.starts[a] : Z.starts[a + 1]])
+    for j in ids:
+        copy(design.XT[j], Z.values[Z.starts[slot_of[j]] : Z.starts[slot_of[j] + 1]])
 
 
 @inner

@@ -8,7 +8,7 @@ import numpy as np
 
 from biht_repro import parallel
 from biht_repro.designs import Design
-from biht_repro.estimator.columns import TIE, whole_columns
+from biht_repro.estimator.columns import whole_columns
 from biht_repro.estimator.direction import Direction, Run, margins_of, no_worse, run_biht
 from biht_repro.estimator.exchange import DiagonalModel, FullModel
 from biht_repro.estimator.logistic import (
@@ -24,10 +24,11 @@ from biht_repro.estimator.standardised import NO_COLUMNS, NO_SLOPE, Standardised
 _STEPS = 5  # BIHT steps on one working set
 _ROUNDS = 6  # working sets, where BIHT is all there is
 _CANDIDATES = 24  # the fewest columns in a working set beside the support
-_MAX_PASSES = 12
+_MAX_PASSES, _MAX_TUNINGS = 12, 100
+_NEAR = 0.7  # Two ridges in this ratio are as good as equal.
 _MAX_TRIALS = 20  # on one working set
 # Falls in the summed log loss: the least that is worth an exchange, and Newton's two tolerances.
-_LEAST_GAIN, _ROUGH, _EXACT = 0.1, 0.05, 1e-9
+_LEAST_GAIN, _ROUGH, _EXACT = 0.05, 0.05, 1e-9
 # Beyond this many entries, a fit may be long enough that Ctrl-C has to be heard during a kernel.
 _LONG_FIT = 2 * 10**7
 
@@ -61,7 +62,7 @@ def fit_path(
     k = min(ks[-1], design.d)
     if design.entries + design.n * (k + _CANDIDATES) * min(k, MAX_HESSIAN) < _LONG_FIT:
         return run()
-    [(_, path)] = parallel.completed(run, [None], workers=1)
+    [(_, path)] = parallel.completed(run, [None], 1, parallel.cores())
     return path
 
 
@@ -75,17 +76,17 @@ class _Search:
         self.first_ridge = max(1.0 if ridge is None else ridge, self.least_ridge)
 
     def screen(self, kept: np.ndarray, k: int) -> WorkingSet:
-        return self.X.working_set(kept, k + max(k, _CANDIDATES))
+        """A working set for k columns; all of X if that is at most twice as large."""
+        size, usable = k + max(k, _CANDIDATES), self.X.usable
+        return self.X.working_set(kept, size if usable > 2 * size else usable)
 
     def first_run(self, pool: WorkingSet, k: int) -> Run:
         """BIHT from the columns most correlated with the labels."""
         start = self.X.correlations(pool.ids)
-        start[abs(start) < NO_SLOPE] = NO_SLOPE
-        start *= 1 - TIE / len(start) * np.arange(len(start))
         return run_biht(pool.Z, self.labels, min(k, len(start)), _STEPS, start)
 
-    def relax(self, pool: WorkingSet, model: Model, k: int) -> Model:
-        """Lower the ridge towards k/(2‖β‖²): a prior with twice the variance of the slopes.
+    def tune(self, pool: WorkingSet, model: Model, k: int) -> Model:
+        """Move the ridge, at most 1, towards k/(2‖β‖²): a prior with twice the variance of the slopes.
 
         Choosing k columns of d can explain k·log(ed/k) nats by chance. The nearer that is to all
         the information in the labels, the less large slopes are believed, and the less it falls.
@@ -96,12 +97,14 @@ class _Search:
         entropy = -labels.share * self.log_odds - math.log1p(-labels.share)
         chance = k * (1 + math.log(self.X.usable / k)) / (labels.total * entropy)
         floor = max(chance**3, self.least_ridge)
-        while True:
+        for _ in range(_MAX_TUNINGS):
             slopes = model.coef[1:]
-            ridge = max(floor, len(slopes) / (2 * float(slopes @ slopes) + NO_SLOPE))
-            if ridge > 0.7 * model.ridge:
-                return model
+            ridge = len(slopes) / (2 * float(slopes.dot(slopes)) + NO_SLOPE)
+            ridge = min(max(ridge, floor), self.first_ridge)
+            if _NEAR < ridge / model.ridge < 1 / _NEAR:
+                break
             model = fit_logistic(pool.Z, labels, model.members, model.coef, ridge, _ROUGH)
+        return model
 
     def polish(self, pool: WorkingSet, model: Model) -> Model:
         return fit_logistic(pool.Z, self.labels, model.members, model.coef, model.ridge, _EXACT)
@@ -136,7 +139,7 @@ class _LinkFree(_Search):
         line = WorkingSet(NO_COLUMNS, whole_columns(margins[None]), True)
         start = np.array([self.log_odds, 0.0])
         model = fit_logistic(line.Z, self.labels, np.array([1, 0]), start, self.first_ridge, _ROUGH)
-        model = self.polish(line, self.relax(line, model, len(ids)))
+        model = self.polish(line, self.tune(line, model, len(ids)))
         return self.solution(ids, np.append(model.coef[0], model.coef[1] * values), model.ridge)
 
     def _resume(self, pool: WorkingSet, k: int) -> Run:
@@ -156,30 +159,29 @@ class _Refined(_Search):
             if not len(pool.ids):
                 return self.intercept_only()
             model = self._from_direction(pool, self.first_run(pool, k).best)
+            model, fresh = self.tune(pool, model, len(model.members) - 1), pool.complete
         else:
-            pool, model = self._rescreen(*self.state, k)
-        self.state = pool, model = self._descend(pool, model, k)
-        relaxed = self.relax(pool, model, len(model.members) - 1)
-        if relaxed.ridge < 0.5 * model.ridge:  # Another loss, which may prefer other columns.
-            pool, relaxed = self._descend(pool, relaxed, k, True)
-        model = self.polish(pool, relaxed)
+            (pool, model), fresh = self._rescreen(*self.state, k), True
+
+        # Stop when a working set that was chosen for this very model has nothing better.
+        for _ in range(_MAX_PASSES):
+            size = min(k, len(pool.ids))
+            exchanged = self._exchange(pool, model, size)
+            if fresh and exchanged is model:
+                break
+            model = self.tune(pool, exchanged, size)
+            if pool.complete and model is exchanged:
+                break
+            (pool, model), fresh = self._rescreen(pool, model, k), True
+        self.state = pool, model = pool, self.polish(pool, model)
         return self.solution(pool.ids[model.members[1:]], model.coef, model.ridge)
 
     def _from_direction(self, pool: WorkingSet, direction: Direction) -> Model:
-        members = np.concatenate(([len(pool.ids)], direction.members))
-        start = np.concatenate(([self.log_odds], direction.values))
+        size = len(direction.members) + 1
+        members, start = np.empty(size, np.int64), np.empty(size)
+        members[0], members[1:] = len(pool.ids), direction.members
+        start[0], start[1:] = self.log_odds, direction.values
         return fit_logistic(pool.Z, self.labels, members, start, self.first_ridge, _ROUGH)
-
-    def _descend(
-        self, pool: WorkingSet, model: Model, k: int, screened: bool = False
-    ) -> tuple[WorkingSet, Model]:
-        """Exchange within working sets, until a fresh one has nothing better."""
-        for _ in range(_MAX_PASSES):
-            before, model = model, self._exchange(pool, model, min(k, len(pool.ids)))
-            if pool.complete or (screened and model is before):
-                break
-            (pool, model), screened = self._rescreen(pool, model, k), True
-        return pool, model
 
     def _rescreen(self, pool: WorkingSet, model: Model, k: int) -> tuple[WorkingSet, Model]:
         if pool.complete:

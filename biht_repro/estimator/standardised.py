@@ -40,6 +40,8 @@ NO_SLOPE = 1e-12
 
 _ENTRIES_A_THREAD = 2**19
 _COLUMNS_A_THREAD = 64
+# A column whose deviation is this small a part of its values is a constant with rounding errors.
+_ROUNDING = 2.0**-50
 # The entries that a search for copies may read at a time, if that is more than a working set.
 _SEARCH_ENTRIES = 2**22
 
@@ -61,7 +63,7 @@ class Standardised:
         self.design, self.labels = design, labels
         self._table = table = np.empty((9, design.d))
         self._scratch = np.empty((5, design.d), np.int64)
-        self._probes = np.empty((PROBES, design.n))
+        self._probes, self._values = np.empty((PROBES, design.n)), np.empty(0)
         fill_probes(labels.weights, labels.total, self._probes)
         residual = np.empty(design.n)
         _begin(design.storage, labels, residual, table)
@@ -72,25 +74,31 @@ class Standardised:
                 _choose_units(table)
                 self._share(_moments, labels.weights, residual)
                 _settle(labels.total, table)
-        self.usable = np.count_nonzero(table[GAIN])
-        """How many columns are not constant."""
+        self.usable = int(np.count_nonzero(table[GAIN] > 0))
+        """How many columns are neither constant nor known to be copies."""
 
     def correlate(self, residual: np.ndarray) -> None:
         """Rank the columns by Zᵀ·residual from now on. This is a pass over X."""
         self._share(_correlations, residual, self.labels.total)
 
     def correlations(self, ids: np.ndarray) -> np.ndarray:
-        """The last residual's mean product with each of these columns."""
-        return self._table[PRODUCT][ids]
+        """The last residual's mean product with each of these columns, with no ties or zeros."""
+        out = np.empty(len(ids))
+        _untied(self._table, ids, out)
+        return out
 
     def working_set(self, kept: np.ndarray, size: int) -> WorkingSet:
-        """The `kept` columns, then the best of the other usable ones, up to `size` in all."""
+        """The `kept` columns, then the best of the other usable ones, up to `size` in all.
+
+        It takes the memory of the working set before it.
+        """
         asked = size
         while True:
-            ids, Z, prints = self._read(kept, min(asked, self.design.d))
+            ids, Z, prints = self._read(kept, min(asked, self.usable))
             copies = strike_copies(prints, prints[0].argsort(), ids, self._table[GAIN])
+            self.usable -= copies
             if not copies and len(ids) <= size:
-                return WorkingSet(ids, Z, len(ids) < asked or len(ids) == self.design.d)
+                return WorkingSet(ids, Z, len(ids) == self.usable)
             if len(ids) - copies >= size:
                 asked = size
             else:  # Copies rank together, and there may be any number of them.
@@ -104,17 +112,19 @@ class Standardised:
             raise ValueError(
                 "a column of X is so small that its coefficient overflows; scale that column up"
             )
-        order = order[slopes[order] != 0]
+        if np.count_nonzero(slopes) < len(ids):
+            order = order[slopes[order] != 0]
         return ids[order], slopes[order], intercept
 
-    def _read(self, kept: np.ndarray, size: int) -> tuple[np.ndarray, Columns, np.ndarray]:
+    def _read(self, kept: np.ndarray, m: int) -> tuple[np.ndarray, Columns, np.ndarray]:
         parallel.raise_if_stopped()
-        n, ids, starts = self.design.n, np.empty(size, np.int64), np.empty(size + 2, np.int64)
-        m = _choose(self._table, kept, n, self._scratch, ids, starts)
-        ids, entries = ids[:m], int(starts[m])
+        n, ids, starts = self.design.n, np.empty(m, np.int64), np.empty(m + 2, np.int64)
+        entries = _choose(self._table, kept, n, self._scratch, ids, starts)
         memory.copies_that_fit(12 * entries, 1, "this fit", "lower k")
         rows = np.empty(entries if entries < m * n else 0, np.uint32)
-        Z = Columns(starts[: m + 2], np.empty(entries), rows, np.empty(m + 1), n)
+        if entries > len(self._values):  # Fresh pages cost more than filling them does.
+            self._values = np.empty(entries)
+        Z = Columns(starts, self._values[:entries], rows, np.empty(m + 1), n)
         prints = np.empty((PROBES, m))
         _gather(self.design.storage, self._table, ids, self._probes, self._scratch, Z, prints)
         return ids, Z, prints
@@ -162,7 +172,8 @@ def _settle(total: float, table: np.ndarray) -> bool:
     for j in range(table.shape[1]):
         mean, spread = table[FIRST, j] / total, table[SPREAD, j]
         variance = table[SECOND, j] / total - mean * mean
-        gain = 1 / math.sqrt(variance) if variance > 0 else 0.0
+        noise = _ROUNDING * table[PIVOT, j]
+        gain = 1 / math.sqrt(variance) if variance > noise * noise else 0.0
         table[MEAN, j], table[GAIN, j] = mean, gain
         table[PRODUCT, j] *= gain / total
         in_range &= (spread == 0) | ((spread > 1e-100) & (spread < 1e100))
@@ -187,6 +198,17 @@ def _correlations(
         product[j] = (product[j] - mean[j] * excess) * gain[j] / total
 
 
+@inner
+def _score(table: np.ndarray, j: int) -> float:
+    return max(abs(table[PRODUCT, j]), NO_SLOPE) * (1 - TIE / table.shape[1] * j)
+
+
+@entry
+def _untied(table: np.ndarray, ids: np.ndarray, out: np.ndarray) -> None:
+    for a in range(len(ids)):
+        out[a] = _score(table, ids[a]) * (-1 if table[PRODUCT, ids[a]] < -NO_SLOPE else 1)
+
+
 @entry
 def _choose(
     table: np.ndarray,
@@ -196,28 +218,21 @@ def _choose(
     ids: np.ndarray,
     starts: np.ndarray,
 ) -> int:
-    """Fill `ids` with `kept` and the best usable others, and lay them out; return their number."""
+    """Fill `ids` with `kept` and the best usable others, and lay them out; return their entries."""
     scores, best = scratch[3].view(np.float64), scratch[4].view(np.float64)
-    tilt = TIE / len(scores)
     for j in range(len(scores)):
-        score = max(abs(table[PRODUCT, j]), NO_SLOPE) * (1 - tilt * j)
-        scores[j] = score if table[GAIN, j] > 0 else 0.0
-    m = len(kept)
-    for a in range(m):
+        scores[j] = _score(table, j) if table[GAIN, j] > 0 else 0.0
+    m = len(ids)
+    for a in range(len(kept)):
         ids[a], scores[kept[a]] = kept[a], 0.0
-    others = ids[m:]
-    if len(others):
-        top_k(scores, scratch, others, best)
-    for a in range(len(others)):
-        if best[a] > 0:
-            ids[m] = others[a]
-            m += 1
+    if m > len(kept):
+        top_k(scores, scratch, ids[len(kept) :], best)
     starts[0] = 0
     for a in range(m):
         stored = int(table[STORED, ids[a]])
         starts[a + 1] = starts[a] + (n if 4 * stored > n else stored)
     starts[m + 1] = starts[m]
-    return m
+    return starts[m]
 
 
 @entry
@@ -235,7 +250,12 @@ def _gather(
     fill(slot_of, -1)
     for a in range(len(ids)):
         slot_of[ids[a]] = members[a] = a
-    passes.read_columns(design, ids, slot_of, Z)
+    ascending, count = scratch[2, : len(ids)], 0
+    for j in range(len(slot_of)):
+        if slot_of[j] >= 0:
+            ascending[count] = j
+            count += 1
+    passes.read_columns(design, ascending, slot_of, Z)
     for a in range(len(ids)):
         _standardise(table[:, ids[a]], a, Z)
     Z.offsets[len(ids)] = 1.0

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+
+from biht_repro import BIHTClassifier, BIHTClassifierCV
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("refine", [True, False])
+def test_it_finds_the_sparsity_and_exposes_the_path(refine, draw):
+    X, y = draw(1000, 300)
+    model = BIHTClassifierCV(refine=refine).fit(X, y)
+    assert model.support_.tolist() == [0, 1, 2]
+    assert model.scores_.shape == (5, 15)
+    sizes = np.count_nonzero(model.coef_path_, axis=1)
+    assert (sizes == model.ks_ if refine else sizes <= model.ks_).all()
+    best = model.scores_.mean(axis=0).argmax()
+    assert model.k_ == model.ks_[best] == 3
+    assert_array_equal(model.coef_[0], model.coef_path_[best])
+    assert model.intercept_[0] == model.intercept_path_[best]
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_a_folds_scores_come_from_a_path_on_its_training_rows_alone(class_weight, form, draw):
+    X, y = draw(45, 60)
+    model = BIHTClassifierCV([1, 3], cv=3, class_weight=class_weight).fit(form(X), y)
+    for scores, (train, test) in zip(model.scores_, StratifiedKFold(3).split(X, y), strict=True):
+        alone = BIHTClassifierCV([1, 3], cv=2, class_weight=class_weight).fit(X[train], y[train])
+        p = 1 / (1 + np.exp(-(X[test] @ alone.coef_path_.T + alone.intercept_path_)))
+        weights = 1 / np.bincount(y[train])[y[test]] if class_weight else None
+        assert_allclose(scores, [-log_loss(y[test], q, sample_weight=weights) for q in p.T])
+
+
+@pytest.mark.compiled
+def test_noise_scores_as_chance():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 3000)), np.arange(200) % 2
+    model = BIHTClassifierCV([20], scoring="accuracy").fit(X, y)
+    assert model.score(X, y) > 0.9
+    assert abs(model.scores_.mean() - 0.5) < 4 * 0.5 / np.sqrt(200)
+
+
+@pytest.mark.compiled
+def test_a_path_through_large_supports_does_as_well_as_a_cold_start(draw):
+    X, y = draw(1500, 600)
+    path = BIHTClassifierCV([10, 60, 70, 150], cv=2, ridge=5).fit(X, y)
+    assert_array_equal(np.count_nonzero(path.coef_path_, axis=1), [10, 60, 70, 150])
+    odds = X @ path.coef_path_[-1] + path.intercept_path_[-1]
+    cold = BIHTClassifier(150, ridge=5).fit(X, y)
+    assert log_loss(y, 1 / (1 + np.exp(-odds))) < 1.1 * log_loss(y, cold.predict_proba(X))
+
+
+def test_scorers_see_the_users_labels_and_weights(draw):
+    X, y = draw(40, 5)
+    names, weights = np.array(["no", "yes"])[y], np.arange(40) % 3
+    own = BIHTClassifierCV(3, cv=2).fit(X, names, weights)
+    theirs = BIHTClassifierCV(3, cv=2, scoring="neg_log_loss").fit(X, names, weights)
+    assert_allclose(own.scores_, theirs.scores_)
+
+
+def test_rows_of_zero_weight_do_not_move_the_folds(draw):
+    X, y = draw(40, 5)
+    kept = np.arange(40) > 9
+    weighted = BIHTClassifierCV(2, cv=3).fit(X, y, kept)
+    assert_allclose(weighted.scores_, BIHTClassifierCV(2, cv=3).fit(X[kept], y[kept]).scores_)
+
+
+def test_groups_reach_the_splitter(draw):
+    X, y = draw(40, 5)
+    groups = np.arange(40) % 3
+    model = BIHTClassifierCV(2, cv=GroupKFold(3)).fit(X, y, groups=groups)
+    listed = BIHTClassifierCV(2, cv=list(GroupKFold(3).split(X, y, groups))).fit(X, y)
+    assert_array_equal(model.scores_, listed.scores_)
+    with pytest.raises(ValueError, match="groups needs a splitter"):
+        BIHTClassifierCV().fit(X, y, groups=groups)
+
+
+@pytest.mark.parametrize(
+    ("ks", "tried"), [(3, [1, 2, 3]), ([9, 2, 2, 7], [2, 4]), (9, [1, 2, 3, 4])]
+)
+def test_ks_are_sorted_and_capped(ks, tried, draw):
+    assert BIHTClassifierCV(ks, cv=2).fit(*draw(20, 4)).ks_.tolist() == tried
+
+
+@pytest.mark.parametrize(
+    ("rare", "parameters", "message"),
+    [
+        (1, {}, "class 'rare' is too rare for 5 folds: it has only 1 row"),
+        (3, {"cv": 4}, "too rare for 4 folds.*cv=3"),
+        (3, {"cv": KFold(4)}, "class 'rare' is too rare.*fold 0"),
+        (9, {"cv": []}, "no fold"),
+        (9, {"cv": 1}, "cv must be"),
+        (9, {"ks": []}, "ks is empty"),
+        (9, {"ks": [0, 1]}, "each of ks must be"),
+        (9, {"ks": 1, "scoring": lambda *_: np.nan}, "no finite mean score"),
+    ],
+)
+def test_impossible_requests_are_named(rare, parameters, message, draw):
+    y = np.where(np.arange(20) < rare, "rare", "common")
+    with pytest.raises(ValueError, match=message):
+        BIHTClassifierCV(**parameters).fit(draw(20, 4)[0], y)
+
+
+def test_the_default_uses_fewer_folds_for_a_rare_class_and_says_so(draw):
+    with pytest.warns(UserWarning, match="too rare for 5 folds.*so 3 folds are used"):
+        model = BIHTClassifierCV(2).fit(draw(20, 4)[0], np.arange(20) < 3)
+    assert len(model.scores_) == 3

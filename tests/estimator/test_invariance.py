@@ -1,0 +1,114 @@
+"""Changes to the data that must not change the model. Discrete data is full of exact ties."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from biht_repro import BIHTClassifier, parallel
+
+kinds = pytest.mark.parametrize("kind", ["normal", "binary", "counts"])
+sizes = pytest.mark.parametrize(
+    ("n", "d", "k", "seeds"),
+    [
+        (24, 70, 4, 1),
+        pytest.param(12, 200, 5, 15, marks=pytest.mark.compiled),
+        pytest.param(90, 400, 10, 8, marks=pytest.mark.compiled),
+        pytest.param(200, 500, 80, 1, marks=pytest.mark.compiled),
+    ],
+)
+
+
+def assert_same(model, X, other, other_X):
+    assert_array_equal(model.support_, other.support_)
+    assert_allclose(model.decision_function(X), other.decision_function(other_X), atol=1e-5)
+
+
+def alternate(n):
+    even = np.arange(n) % 4 < 2
+    return [(even, ~even), (~even, even)]
+
+
+@kinds
+@sizes
+def test_storage_units_and_origins_change_nothing(kind, n, d, k, seeds, form, make, draw):
+    for seed in range(seeds):
+        X, y = draw(n, d, kind, seed)
+        y[:4] = 0, 1, 0, 1  # Both classes in every fold.
+        X = np.round(X * 1024)  # So that the shifts are exact.
+        random = np.random.default_rng(seed)
+        shifts, signs = random.choice([0, 0, 7, -1e9], d), random.choice([-1, 1], d)
+        moved = form((X + shifts) * signs * 10.0 ** random.choice([-200, -3, 0, 5, 200], d))
+        assert_same(make(k).fit(moved, y), moved, make(k).fit(X, y), X)
+
+
+@kinds
+@sizes
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 0.2}])
+def test_whole_weights_equal_repeated_rows(kind, n, d, k, seeds, class_weight, form, make, draw):
+    for seed in range(seeds):
+        X, y = draw(n, d, kind, seed)
+        y[:4] = 0, 1, 0, 1  # Both classes in every fold.
+        weights = np.random.default_rng(seed).integers(np.arange(n) < 4, 4)
+        X[weights == 0, ::3] = 1e200
+        rows = np.arange(n).repeat(weights)
+        weighted, repeated = make(k, class_weight=class_weight), make(k, class_weight=class_weight)
+        if hasattr(weighted, "cv"):
+            weighted.cv, repeated.cv = alternate(n), [(a[rows], b[rows]) for a, b in alternate(n)]
+        weighted.fit(form(X), y, weights)
+        assert_same(weighted, X[rows], repeated.fit(X[rows], y[rows]), X[rows])
+
+
+@pytest.mark.parametrize("copies", [1, pytest.param(300, marks=pytest.mark.compiled)])
+def test_copies_of_columns_waste_nothing(copies, form, make, draw):
+    X, y = draw(40, 12, "counts")
+    twins = [X[:, :3], 1 - X[:, :3], (0.1 * X[:, :3] + 2).astype(np.float32)]
+    padded = form(np.hstack([X, *twins * copies]))
+    assert_same(make().fit(padded, y), padded, make().fit(X, y), X)
+
+
+@pytest.mark.parametrize("refine", [True, False])
+@pytest.mark.parametrize("d", [6, pytest.param(150, marks=pytest.mark.compiled)])
+def test_a_large_k_uses_every_usable_column(refine, d, form, draw):
+    X, y = draw(60, d)
+    model = BIHTClassifier(10**12, refine=refine).fit(form(np.hstack([X, -X, 0 * X + 1])), y)
+    assert_array_equal(model.support_, np.arange(d))
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-3, 1])
+def test_small_weights_are_proportions(scale, make, draw):
+    X, y = draw(30, 8)
+    assert_same(make().fit(X, y, np.full(30, scale)), X, make().fit(X, y), X)
+
+
+def test_huge_weights_give_a_finite_model(make):
+    x, y = np.array([[-2.0], [-1.0], [1.0], [2.0]]), [0, 0, 1, 1]
+    assert_allclose(make().fit(x, y, np.full(4, 1e308)).predict_proba(x)[:, 1], y, atol=1e-6)
+
+
+def test_class_weights_are_sample_weights(draw):
+    X, y = draw(50, 8)
+    balanced = 25 / np.bincount(y)
+    for class_weight, factors in [("balanced", balanced), ({1: 4}, np.array([1, 4]))]:
+        model = BIHTClassifier(3, class_weight=class_weight).fit(X, y)
+        assert_same(model, X, BIHTClassifier(3).fit(X, y, factors[y]), X)
+
+
+@pytest.mark.compiled
+def test_threads_change_no_bit(form, draw, monkeypatch):
+    X, y = draw(1501, 1403)
+    coefs = []
+    for cores in (1, 3):
+        monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
+        coefs.append(BIHTClassifier().fit(form(X), y).coef_)
+    assert_array_equal(*coefs)
+
+
+@pytest.mark.compiled
+def test_sparse_input_is_never_made_dense():
+    # As a dense array this would be 1.6 TB, and the chosen columns alone 80 GB.
+    X = sparse.random_array((200_000, 10**6), density=2e-6, format="csr", rng=0)
+    y = X @ np.random.default_rng(0).normal(size=10**6) > 0
+    model = BIHTClassifier(50_000).fit(X, y)
+    assert len(model.support_) == 50_000
+    assert model.score(X, y) > 1.2 * max(y.mean(), 1 - y.mean())
