@@ -54,11 +54,11 @@ class Method:
 
 METHODS = {
     "biht": Method(biht.estimate),
+    "perceptron": Method(perceptron.estimate),
     "linear": Method(linear.estimate),
     "convex": Method(convex.estimate),
     "lasso": Method(lasso.estimate),
     "l1-logistic": Method(l1_logistic.estimate),
-    "perceptron": Method(perceptron.estimate),
     "glmtron": Method(glmtron.estimate, told_link=True),
     "sgd": Method(sgd.estimate, told_link=True),
     "gamp": Method(gamp.estimate, told_link=True),

@@ -25,7 +25,7 @@ class Likelihood:
 
     def __init__(self, link: Link, width: float) -> None:
         self._cell = max(width, MIN_WIDTH) / _CELLS
-        half = math.ceil(_REACH / self._cell) + _CELLS * _TRUNCATE + 2
+        half = math.ceil(_REACH / self._cell) + _CELLS * _TRUNCATE + 3
         # Midpoints, so that a jump at zero falls between two cells.
         self._grid = (np.arange(-half, half) + 0.5) * self._cell
         p = link.p(self._grid)
@@ -42,7 +42,9 @@ class Likelihood:
         slope, bend = (after - before) / 2, after + before - 2 * here
         score = (slope + offset * bend) / self._cell
         value = here + offset * slope + (offset * offset / 2 + 1 / 8) * bend
-        return value + score * (margins - inside), score, bend / self._cell**2
+        # The spline's own second derivative is stepwise, so it is corrected by the third.
+        twist = (self._logs.take(at + 2) - self._logs.take(at - 2)) / 2 - 2 * slope
+        return value + score * (margins - inside), score, (bend + offset * twist) / self._cell**2
 
     def information(self) -> float:
         """The Fisher information of one label about its margin, for standard normal margins."""

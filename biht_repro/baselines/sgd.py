@@ -9,8 +9,6 @@ from biht_repro.baselines.likelihood import Likelihood
 STEP = 1.25
 """The step, as a multiple of the inverse of the Fisher information."""
 
-_WIDTHS = (0.5, 0.03)
-
 
 def estimate(data: Data, step: float = STEP, epochs: int = 9, batches: int = 6) -> np.ndarray:
     """Follow the score of one shuffled batch at a time, within the unit ball, and average.
@@ -23,5 +21,7 @@ def estimate(data: Data, step: float = STEP, epochs: int = 9, batches: int = 6) 
         size = step / max(likelihood.information(), 1e-12)
         return lambda y, margins: size * likelihood(y, margins)[1]
 
-    schedule = [scores(width) for width in np.geomspace(*_WIDTHS, epochs)]
+    # With no noise the error is of order k/n, so a wider blur would waste samples.
+    narrowest = min(0.03, 4 * data.k / data.design.n)
+    schedule = [scores(width) for width in np.geomspace(0.5, narrowest, epochs)]
     return stochastic.descend(data, schedule, batches, onto_ball)

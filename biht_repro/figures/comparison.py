@@ -68,8 +68,8 @@ COMPARISON = FigureSpec(
     {
         "d": 2000,
         "k": 5,
-        "trials": 40,
-        "paper_boost": 2.5,
+        "trials": 32,
+        "paper_boost": 100 / 32,
         "n_iter": 30,
         "betas": {"high": 1.0, "middle": 5.0},
         "sizes": {

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
@@ -18,7 +19,7 @@ BLIND = ["biht", "perceptron", "l1-logistic"]
 NOTHING = "nothing"
 """What the `told` column says of a method that takes no link."""
 
-_FAMILIES = {"logistic": "logistic", "probit": "probit", "flip": "flips", "sign": "noiseless"}
+_FAMILIES = {"logistic": "logistic", "probit": "probit", "flip": "flips", "noiseless": "noiseless"}
 
 
 def with_noise(alpha: float) -> dict[str, links.Link]:
@@ -26,7 +27,7 @@ def with_noise(alpha: float) -> dict[str, links.Link]:
     beta = 1 / math.tan(math.pi * alpha)  # The logistic link needs 1.5 to 2 times the probit's β.
     logistic = brentq(lambda b: links.Logistic(b).alpha - alpha, beta, 3 * beta)
     members = [links.Logistic(logistic), links.Probit(beta), links.RandomFlip(alpha), links.Sign()]
-    return {link.name: link for link in members}
+    return dict(zip(_FAMILIES, members, strict=True))
 
 
 def cases(p: Parameters) -> dict[str, tuple[links.Link, dict[str, links.Link]]]:
@@ -78,7 +79,7 @@ def _cost(cell: list[Row], method: str, right: str) -> dict[str, Any]:
 
 def draw(p: Parameters, table: Table) -> Figure:
     """A wrong β above, a wrong family below. A method that takes no link is a level line."""
-    figure, grid = style.panels(2, 2, 5.0)
+    figure, grid = style.panels(2, 2, 5.2)
     for letter, axes, (case, (truth, _)) in zip("abcd", grid.flat, cases(p).items(), strict=True):
         if case in p["betas"]:
             axes.set(xscale="log", xlabel=r"assumed $\beta$ / true $\beta$")
@@ -87,7 +88,7 @@ def draw(p: Parameters, table: Table) -> Figure:
                 style.plot_means(axes, columns["told"].astype(float), columns, **rivals.look(name))
             rivals.mark(axes, {f: f"{f:g}" if f >= 1 else f"1/{1 / f:g}" for f in p["factors"]})
         else:
-            labels = _FAMILIES | {case: f"{_FAMILIES[case]} (true)"}
+            labels = _FAMILIES | {case: f"{_FAMILIES[case]}\n(true)"}
             rivals.plot_groups(axes, table, "told", labels, TOLD, case=case)
             axes.set_xlabel(r"assumed link (the noisy ones have the true $\alpha$)")
         _levels(axes, table, case)
@@ -106,12 +107,14 @@ def _levels(axes: Any, table: Table, case: str) -> None:
     """Draw each of `BLIND` across the panel, with its marker and bar in a margin on the right."""
     to_data = (axes.transScale + axes.transLimits).inverted()
     axes.set_xlim(axes.get_xlim())
-    edge, *places = (to_data.transform((x, 0))[0] for x in (1.14, 1.03, 1.07, 1.11))
+    left, *places, right = (to_data.transform((x, 0))[0] for x in np.linspace(1, 1.18, 5))
     for place, name in zip(places, BLIND, strict=True):
         columns, look = table.where(case=case, method=name), rivals.look(name)
         axes.axhline(columns["mean"][0], **look | {"marker": "none", "zorder": 1.8})
         style.plot_means(axes, [place], columns, **look)
-    axes.set_xlim(right=edge)
+    axes.axvspan(left, right, color="#f0f0f0", linewidth=0, zorder=0)
+    axes.text(places[1], 0.02, "no link", ha="center", size=8, transform=axes.get_xaxis_transform())
+    axes.set_xlim(right=right)
 
 
 MISSPECIFIED = FigureSpec(
@@ -121,7 +124,7 @@ MISSPECIFIED = FigureSpec(
         "n": 1500,
         "d": 500,
         "k": 5,
-        "trials": 40,
+        "trials": 32,
         "n_iter": 30,
         "betas": {"high": 1.0, "low": 8.0},
         "factors": [0.0625, 0.25, 1.0, 4.0, 16.0],

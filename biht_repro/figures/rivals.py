@@ -21,7 +21,7 @@ NAMES = (*METHODS, ORACLE)
 Z_CLEAR = 3.0
 """How many standard errors of a paired difference make a win or a loss."""
 
-# Each method's label, then its place in the palette. Dashes mark those that are told the link.
+# Each method's label, then its place in the palette. Open markers show those that are told the link.
 _LOOKS = {
     "biht": ("BIHT", 0),
     "perceptron": ("minibatch BIHT", 5),
@@ -117,7 +117,7 @@ def plot_groups(
     axes.set_xlim(-0.5, len(labels) - 0.5)
     axes.grid(False, axis="x")
     for edge in range(1, len(labels)):
-        axes.axvline(edge - 0.5, color="#cccccc", linewidth=0.5)
+        axes.axvline(edge - 0.5, color="#cccccc", linewidth=0.5, zorder=1)
 
 
 def mark(axes: Any, ticks: Mapping[Any, str]) -> None:
@@ -138,8 +138,7 @@ def log_scale(axes: Any, values: np.ndarray, steps: tuple[float, ...] = (1, 3)) 
 
 def legend(figure: Figure, names: Iterable[str], setting: str) -> None:
     """The key above the panels, under a line that gives the setting and explains the bars."""
-    order = [*_LOOKS, ORACLE]
-    handles = [Line2D([], [], **look(name)) for name in sorted(names, key=order.index)]
+    handles = [Line2D([], [], **look(name)) for name in names]
     title = f"{setting}. Bars are 95% intervals of the mean. Open markers: told the link."
     columns = 5 if len(handles) > 6 else 3
     figure.legend(

@@ -1,4 +1,4 @@
-"""Section 6's open questions: labels flipped in three ways, and covariates that are not Gaussian."""
+"""Section 6's open questions: labels flipped in three ways, and other laws of covariates."""
 
 from matplotlib.figure import Figure
 
@@ -82,7 +82,7 @@ ROBUSTNESS = FigureSpec(
         "d": 500,
         "k": 5,
         "beta": 5.0,
-        "trials": 40,
+        "trials": 32,
         "n_iter": 30,
         "flip_rates": [0.025, 0.05, 0.1, 0.2],
         "correlations": [0.2, 0.4, 0.6, 0.8],

@@ -1,0 +1,144 @@
+"""Each optimiser against its optimality conditions, a general solver or a special case."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.linear_model import Lasso, LogisticRegression
+
+from biht_repro import biht, links, make_problem
+from biht_repro.baselines import (
+    METHODS,
+    convex,
+    glmtron,
+    known_support,
+    l1_logistic,
+    lasso,
+    penalised,
+    perceptron,
+)
+from biht_repro.baselines.data import check
+
+import naive
+
+LINK = links.Logistic(2.0)
+
+
+def draw(n, d, k, link=LINK, seed=0):
+    return naive.problem(np.random.default_rng(seed), n, d, k, link)
+
+
+def unit(v):
+    return v / np.linalg.norm(v)
+
+
+def on_ball(loss, start, kind="ineq"):
+    """SLSQP's minimiser over the unit ball, or with "eq" over the sphere."""
+    ball = {"type": kind, "fun": lambda v: 1 - v @ v}
+    result = minimize(loss, start, constraints=ball, tol=1e-12)
+    assert result.success
+    return result.x
+
+
+def negative_log_likelihood(X, y, link):
+    return lambda v: -np.where(y > 0, link.log_p(X @ v), link.log_q(X @ v)).mean()
+
+
+def test_biht_and_linear_are_their_definitions():
+    X, y, _ = draw(80, 30, 3)
+    assert METHODS["biht"](X, y, 3, LINK) == pytest.approx(biht(X, y, 3).theta)
+    assert METHODS["linear"](X, y, 3, LINK) == pytest.approx(unit(naive.top_k(y @ X, 3)))
+
+
+@pytest.mark.parametrize("k", [1, 2, 5, 12])
+def test_convex_matches_a_general_solver(k):
+    X, y, _ = draw(50, 12, 3)
+    pull = np.concatenate([y @ X, -y @ X]) / 50
+    constraints = [
+        {"type": "ineq", "fun": lambda w: np.sqrt(k) - w.sum()},
+        {"type": "ineq", "fun": lambda w: 1 - w @ w},
+    ]
+    options = {"bounds": [(0, None)] * 24, "constraints": constraints, "tol": 1e-12}
+    parts = minimize(lambda w: -pull @ w, np.zeros(24), **options).x
+    ours = unit(convex.estimate(check(X, y, k, LINK)))
+    assert ours == pytest.approx(parts[:12] - parts[12:], abs=1e-4)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+@pytest.mark.parametrize(
+    ("module", "scale", "mean"), [(lasso, 1, lambda z: z), (l1_logistic, 0.5, expit)]
+)
+def test_penalised_estimates_meet_the_kkt_conditions(module, scale, mean, correlation):
+    X, y, _ = make_problem(400, 600, 3, LINK, correlation=correlation)
+    data = check(X, y, 3, LINK)
+    theta, penalty = module.estimate(data), scale * module.PENALTY * penalised.noise_level(data)
+    pull = ((y if module is lasso else y > 0) - mean(X @ theta)) @ X / 400 / penalty
+    assert np.count_nonzero(theta) > 38  # More than the first working set.
+    assert np.abs(pull).max() <= 1 + penalised.TOLERANCE
+    large = np.abs(theta) > penalised.TOLERANCE * penalty
+    assert pull[large] == pytest.approx(np.sign(theta[large]), abs=penalised.TOLERANCE)
+
+
+def test_penalised_estimates_match_scikit_learn(monkeypatch):
+    monkeypatch.setattr(penalised, "TOLERANCE", 1e-5)
+    X, y, _ = draw(120, 60, 3)
+    data = check(X, y, 3, LINK)
+    penalty, tight = 0.4 * penalised.noise_level(data), {"fit_intercept": False, "tol": 1e-9}
+    squares = Lasso(penalty, **tight).fit(X, y)
+    logistic = LogisticRegression(C=2 / (120 * penalty), l1_ratio=1, solver="liblinear", **tight)
+    assert lasso.estimate(data, 0.4) == pytest.approx(squares.coef_, abs=1e-4)
+    assert l1_logistic.estimate(data, 0.4) == pytest.approx(logistic.fit(X, y).coef_[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+@pytest.mark.parametrize("told", [LINK, links.Logistic(0.5), links.Logistic(8.0)], ids=repr)
+def test_glmtron_maximises_the_logistic_likelihood_on_its_support(told, correlation, monkeypatch):
+    monkeypatch.setattr(glmtron, "_TOLERANCE", 1e-7)
+    X, y, _ = make_problem(300, 12, 3, LINK, correlation=correlation)
+    theta = glmtron.estimate(check(X, y, 3, told), n_iter=500)
+    used = theta != 0
+    best = on_ball(negative_log_likelihood(X[:, used], y, told), np.zeros(3))
+    assert theta[used] == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("link", [LINK, links.Probit(3.0)], ids=repr)
+def test_sgd_is_nearer_to_the_maximum_likelihood_than_that_is_to_the_truth(link):
+    gaps, errors = [], []
+    for seed in range(8):
+        X, y, theta = draw(1000, 8, 8, link, seed)
+        best = unit(on_ball(negative_log_likelihood(X, y, link), np.zeros(8)))
+        gaps.append(np.linalg.norm(METHODS["sgd"](X, y, 8, link) - best))
+        errors.append(np.linalg.norm(best - theta))
+    assert np.mean(gaps) < np.mean(errors) / 4
+
+
+def test_perceptron_with_one_batch_is_algorithm_1():
+    X, y, _ = draw(80, 30, 3)
+    iterates = naive.biht(X, y, 3, unit(naive.top_k(y @ X, 3)), n_iter=6)
+    ours = perceptron.estimate(check(X, y, 3, LINK), epochs=6, batches=1)
+    assert ours == pytest.approx(sum(iterates[-2:]))
+
+
+@pytest.mark.parametrize("store", [np.ascontiguousarray, np.asfortranarray])
+def test_minibatch_products(store):
+    X, y, theta = draw(30, 9, 3)
+    data = check(store(X), y, 3, LINK)
+    for rows in np.uint32([[2, 3, 11, 29], [5, 6, 7, 8]]):
+        weights = np.array([0.5, 0, -2, 1])
+        assert data.margins(theta, rows) == pytest.approx(X[rows] @ theta)
+        assert data.gradient(weights, rows) == pytest.approx(weights @ X[rows] / 4)
+
+
+@pytest.mark.parametrize("link", [LINK, links.Probit(2.0)], ids=repr)
+def test_oracle_maximises_the_likelihood(link):
+    X, y, theta = draw(500, 10, 4, link)
+    used = np.flatnonzero(theta)
+    best = on_ball(negative_log_likelihood(X[:, used], y, link), theta[used], "eq")
+    assert known_support(X, y, used, link)[used] == pytest.approx(best, abs=1e-3)
+
+
+def test_noiseless_oracle_misfits_only_labels_within_its_blur():
+    X, y, theta = draw(500, 10, 4, links.Sign())
+    estimate = known_support(X, y, np.flatnonzero(theta), links.Sign())
+    assert (y * (X @ estimate)).min() > -2 * 4 / 500
