@@ -47,66 +47,61 @@ def _is_whole(Z: Columns, j: int) -> bool:
 
 
 @inner
-def _stretch(Z: Columns, j: int, start: int, count: int) -> slice:
-    return slice(Z.starts[j] + start, Z.starts[j] + start + count)
+def _stored(Z: Columns, j: int) -> slice:
+    return slice(Z.starts[j], Z.starts[j + 1])
+
+
+@inner
+def _four(Z: Columns, members: np.ndarray, start: int) -> tuple[np.ndarray, ...]:
+    """Up to four whole columns, from row `start`; the last stands in for any that are missing."""
+    last, values = len(members) - 1, Z.values[start:]
+    p, q, r, s = members[0], members[min(1, last)], members[min(2, last)], members[last]
+    starts = Z.starts
+    return values[starts[p] :], values[starts[q] :], values[starts[r] :], values[starts[s] :]
 
 
 @reordering
-def combine(Z: Columns, members: np.ndarray, coef: np.ndarray, start: int, out: np.ndarray) -> None:
-    """out = rows start, start + 1, … of Z[:, members] @ coef. Sparse columns need all the rows."""
+def combine(Z: Columns, members: np.ndarray, coef: np.ndarray, out: np.ndarray) -> None:
+    """out = Z[:, members] @ coef."""
     offset = 0.0
     for a in range(len(members)):
         offset += coef[a] * Z.offsets[members[a]]
     fill(out, offset)
     for a in range(len(members)):
-        j, weight = members[a], coef[a]
-        if _is_whole(Z, j):
-            values = Z.values[_stretch(Z, j, start, len(out))]
-            for i in range(len(out)):
+        stored, weight = _stored(Z, members[a]), coef[a]
+        values, rows = Z.values[stored], Z.rows[stored]
+        if len(values) == Z.n:
+            for i in range(len(values)):
                 out[i] += weight * values[i]
         else:
-            for at in range(np.uint64(Z.starts[j]), np.uint64(Z.starts[j + 1])):
-                out[Z.rows[at]] += weight * Z.values[at]
+            for at in range(len(values)):
+                out[rows[at]] += weight * values[at]
 
 
 @reordering
-def add_dots(Z: Columns, members: np.ndarray, v: np.ndarray, start: int, out: np.ndarray) -> None:
-    """out += Z[start : start + len(v), members].T @ v. Sparse columns need all the rows."""
-    total, count = 0.0, len(v)
-    for i in range(count):
+def dots(Z: Columns, members: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
+    """Set the start of `out` to Z[:, members].T @ v."""
+    total = 0.0
+    for i in range(len(v)):
         total += v[i]
     a = 0
     while a < len(members):
-        j, run = members[a], 0
+        run = 0
         while run < 4 and a + run < len(members) and _is_whole(Z, members[a + run]):
             run += 1
         if run == 0:
-            first, last = Z.starts[j], Z.starts[j + 1]
-            stored = dot_in_lanes(v, Z.rows[first:last], Z.values[first:last])
-            out[a] += stored + total * Z.offsets[j]
+            stored, offset = _stored(Z, members[a]), Z.offsets[members[a]]
+            out[a] = dot_in_lanes(v, Z.rows[stored], Z.values[stored]) + total * offset
             a += 1
             continue
-        p = Z.values[_stretch(Z, j, start, count)]
-        q = Z.values[_stretch(Z, members[a + min(1, run - 1)], start, count)]
-        r = Z.values[_stretch(Z, members[a + min(2, run - 1)], start, count)]
-        s = Z.values[_stretch(Z, members[a + run - 1], start, count)]
+        p, q, r, s = _four(Z, members[a : a + run], 0)
         sp = sq = sr = ss = 0.0
-        for i in range(count):
-            sp += p[i] * v[i]
-            sq += q[i] * v[i]
-            sr += r[i] * v[i]
-            ss += s[i] * v[i]
+        for i in range(len(v)):
+            sp, sq, sr, ss = sp + p[i] * v[i], sq + q[i] * v[i], sr + r[i] * v[i], ss + s[i] * v[i]
         sums = (sp, sq, sr, ss)
         for b in range(run):
-            out[a + b] += sums[b]
+            out[a + b] = sums[b]
         a += run
-
-
-@inner
-def dots(Z: Columns, members: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
-    """out = Z[:, members].T @ v."""
-    fill(out[: len(members)], 0.0)
-    add_dots(Z, members, v, 0, out)
 
 
 @reordering
@@ -116,40 +111,32 @@ def diagonal(Z: Columns, members: np.ndarray, h: np.ndarray, out: np.ndarray) ->
     for i in range(len(h)):
         total += h[i]
     for a in range(len(members)):
-        j = members[a]
-        offset, square = Z.offsets[j], 0.0
-        if _is_whole(Z, j):
-            values = Z.values[_stretch(Z, j, 0, len(h))]
-            for i in range(len(h)):
+        stored, offset, square = _stored(Z, members[a]), Z.offsets[members[a]], 0.0
+        values, rows = Z.values[stored], Z.rows[stored]
+        if len(values) == Z.n:
+            for i in range(len(values)):
                 square += h[i] * values[i] * values[i]
         else:
-            for at in range(Z.starts[j], Z.starts[j + 1]):
-                square += h[Z.rows[at]] * Z.values[at] * (Z.values[at] + 2 * offset)
+            for at in range(len(values)):
+                square += h[rows[at]] * values[at] * (values[at] + 2 * offset)
         out[a] = max(0.0, square + total * offset * offset)
 
 
 @inner
-def add_weighted_dots(
-    Z: Columns,
-    j: int,
-    members: np.ndarray,
-    h: np.ndarray,
-    start: int,
-    v: np.ndarray,
-    out: np.ndarray,
+def weighted_dots(
+    Z: Columns, j: int, members: np.ndarray, h: np.ndarray, v: np.ndarray, out: np.ndarray
 ) -> None:
-    """`add_dots` with v set to that stretch of h·Z[:, j]."""
-    weights, offset = h[start:], Z.offsets[j]
-    if _is_whole(Z, j):
-        column = Z.values[_stretch(Z, j, start, len(v))]
+    """`dots`, after setting v to h·Z[:, j]."""
+    values, rows, offset = Z.values[_stored(Z, j)], Z.rows[_stored(Z, j)], Z.offsets[j]
+    if len(values) == Z.n:
         for i in range(len(v)):
-            v[i] = column[i] * weights[i]
+            v[i] = values[i] * h[i]
     else:
         for i in range(len(v)):
-            v[i] = offset * weights[i]
-        for at in range(Z.starts[j], Z.starts[j + 1]):
-            v[Z.rows[at]] += Z.values[at] * weights[Z.rows[at]]
-    add_dots(Z, members, v, start, out)
+            v[i] = offset * h[i]
+        for at in range(len(values)):
+            v[rows[at]] += values[at] * h[rows[at]]
+    dots(Z, members, v, out)
 
 
 @inner
@@ -158,18 +145,43 @@ def gram(
 ) -> None:
     """Write the first `size` rows and columns of Z[:, members].T @ diag(h) @ Z[:, members].
 
-    The rest of `out` is set to 0, and `scratch`, of shape (n,), is overwritten.
+    `members` begins with the intercept. The rest of `out` is set to 0, and `scratch`, of shape
+    (n,), is overwritten.
     """
-    block = Z.n if len(Z.rows) else 64 * min(32, max(4, _BLOCK // (64 * len(members))))
     for a in range(len(out)):
         fill(out[a], 0.0)
-    for start in range(0, Z.n, block):
-        weighted = scratch[: min(block, Z.n - start)]
+    if len(Z.rows):
         for a in range(size):
-            add_weighted_dots(Z, members[a], members[a:], h, start, weighted, out[a, a:])
+            weighted_dots(Z, members[a], members[a:], h, scratch, out[a, a:])
+    else:
+        weighted_dots(Z, members[0], members, h, scratch, out[0])
+        block = 64 * max(4, _BLOCK // (64 * len(members)))
+        for start in range(0, Z.n, block):
+            for a in range(1, size, 2):
+                for b in range(a, len(members), 4):
+                    left, right = members[a : min(a + 2, size)], members[b : b + 4]
+                    _add_tile(Z, left, right, h[start : start + block], start, out[a:, b:])
     for a in range(size):
         for b in range(a, len(members)):
             out[b, a] = out[a, b]
+
+
+@reordering
+def _add_tile(
+    Z: Columns, left: np.ndarray, right: np.ndarray, h: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    """Add a stretch's products of up to two whole columns with up to four, loading each once."""
+    u, v = _four(Z, left, start)[:2]
+    p, q, r, s = _four(Z, right, start)
+    up = uq = ur = us = vp = vq = vr = vs = 0.0
+    for i in range(len(h)):
+        hu, hv = h[i] * u[i], h[i] * v[i]
+        up, uq, ur, us = up + hu * p[i], uq + hu * q[i], ur + hu * r[i], us + hu * s[i]
+        vp, vq, vr, vs = vp + hv * p[i], vq + hv * q[i], vr + hv * r[i], vs + hv * s[i]
+    sums = (up, uq, ur, us, vp, vq, vr, vs)
+    for a in range(len(left)):
+        for b in range(len(right)):
+            out[a, b] += sums[4 * a + b]
 
 
 @entry

@@ -18,7 +18,9 @@ from biht_repro.solver import solve
 _FLOAT64 = np.dtype(np.float64)
 # Off centre, so that a cut never lands on the round numbers that discrete data produces.
 _CUT = 0.4927051
-_MAX_CUTS = 24
+_MAX_CUTS = 18
+# A threshold may miss by this part of the rarer class's weight.
+_CLOSE_ENOUGH = 2.03e-3
 _SAME_WEIGHT = 1e-10
 
 
@@ -82,7 +84,7 @@ def margins_of(Z: Columns, direction: Direction) -> np.ndarray:
 
 @entry
 def _margins(Z: Columns, members: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    combine(Z, members, values, 0, out)
+    combine(Z, members, values, out)
 
 
 @add_margins.register(Thresholded)
@@ -94,7 +96,7 @@ def _thresholded_margins(
     start: int,
     out: np.ndarray,
 ) -> None:
-    combine(design.Z, support, values, 0, out)
+    combine(design.Z, support, values, out)
     threshold = _threshold(out, design.labels)
     for i in range(len(out)):
         out[i] -= threshold
@@ -127,7 +129,7 @@ def _threshold(margins: np.ndarray, labels: Labels) -> float:
     for _ in range(_MAX_CUTS):
         cut = low + _CUT * (high - low)
         excess = _weight_from(cut, margins, labels.weights) - wanted
-        if abs(excess) <= slack:
+        if abs(excess) <= _CLOSE_ENOUGH * min(wanted, labels.total - wanted):
             return cut
         if excess > 0:
             low, surplus = cut, excess

@@ -1,19 +1,18 @@
-"""Which columns of a working set to add or exchange, by the quadratic model of the loss at a fit."""
+"""Which columns of a working set to add or exchange, by a quadratic model of the loss."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from biht_repro.estimator.columns import TIE, Columns, add_weighted_dots, diagonal, dots, gram
+from biht_repro.estimator.columns import TIE, Columns, diagonal, dots, gram, weighted_dots
+from biht_repro.estimator.linear import sweep
 from biht_repro.estimator.logistic import (
     CURVATURE,
     RESIDUAL,
     SPARE,
     Labels,
     Model,
-    border,
     fill_penalty,
-    sweep,
 )
 from biht_repro.kernels.caching import entry
 from biht_repro.kernels.compiling import inner
@@ -124,7 +123,9 @@ def _expand(
         for c in range(len(b)):
             b[c] += A[a, c] * coef[a]
     fill_penalty(ridge, total, spare)
-    border(spare, b, A)
+    for a in range(len(b)):
+        A[a, a] += spare[a]
+        A[a, -1] = A[-1, a] = b[a]
     for a in range(size):
         sweep(A, a)
 
@@ -175,9 +176,8 @@ def _learn_row(
     if known[p]:
         return
     known[p] = True
-    fill(products, 0.0)
     h, scratch = rows[CURVATURE], rows[SPARE]
-    add_weighted_dots(Z, order[p], order[fitted:], h, 0, scratch, products[fitted:])
+    weighted_dots(Z, order[p], order[fitted:], h, scratch, products[fitted:])
     for q in range(fitted, len(order)):
         if not known[q]:
             for which in range(2):

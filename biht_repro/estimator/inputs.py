@@ -142,7 +142,7 @@ def _as_plain(X: Any) -> tuple[Any, np.ndarray | None]:
 
 
 def _two_classes(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
-    if sparse.issparse(y) or isinstance(y, np.ma.MaskedArray):
+    if type(y) is not np.ndarray and (sparse.issparse(y) or np.ma.isMaskedArray(y)):
         raise ValueError(f"y must be a plain array of labels, got a {type(y).__name__}")
     y = np.asarray(y)
     if y.ndim != 1 or y.dtype.kind == "c":
@@ -154,7 +154,7 @@ def _two_classes(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
         other = differs.argmax()
         ascending = y[0] < y[other]
         if other and np.count_nonzero(y == y[other]) == np.count_nonzero(differs):
-            classes = y[[0, other] if ascending else [other, 0]]
+            classes = y.take((0, other) if ascending else (other, 0))
             if y.dtype.kind != "f" or np.isfinite(classes).all():
                 return classes, differs if ascending else ~differs
     except TypeError:

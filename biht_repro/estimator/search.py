@@ -8,7 +8,7 @@ import numpy as np
 
 from biht_repro import parallel
 from biht_repro.designs import Design
-from biht_repro.estimator.columns import whole_columns
+from biht_repro.estimator.columns import Columns, whole_columns
 from biht_repro.estimator.direction import Direction, Run, margins_of, no_worse, run_biht
 from biht_repro.estimator.exchange import DiagonalModel, FullModel
 from biht_repro.estimator.logistic import (
@@ -18,17 +18,18 @@ from biht_repro.estimator.logistic import (
     Labels,
     Model,
     fit_logistic,
+    unfitted,
 )
-from biht_repro.estimator.standardised import NO_COLUMNS, NO_SLOPE, Standardised, WorkingSet
+from biht_repro.estimator.standardised import NO_COLUMNS, Standardised, WorkingSet
 
-_STEPS = 5  # BIHT steps on one working set
-_ROUNDS = 6  # working sets, where BIHT is all there is
+_STEPS = 3  # BIHT steps on one working set
+_ROUNDS = 10  # working sets, where BIHT is all there is
 _CANDIDATES = 24  # the fewest columns in a working set beside the support
-_MAX_PASSES, _MAX_TUNINGS = 12, 100
-_NEAR = 0.7  # Two ridges in this ratio are as good as equal.
+_MAX_PASSES = 12
 _MAX_TRIALS = 20  # on one working set
-# Falls in the summed log loss: the least that is worth an exchange, and Newton's two tolerances.
-_LEAST_GAIN, _ROUGH, _EXACT = 0.05, 0.05, 1e-9
+# Newton's tolerances, as falls in the summed log loss: during the search, and at its end.
+_ROUGH, _EXACT = 0.05, 1e-8
+_ALWAYS_WORTH = 0.3  # A fall that is worth an exchange at any k.
 # Beyond this many entries, a fit may be long enough that Ctrl-C has to be heard during a kernel.
 _LONG_FIT = 2 * 10**7
 
@@ -85,29 +86,29 @@ class _Search:
         start = self.X.correlations(pool.ids)
         return run_biht(pool.Z, self.labels, min(k, len(start)), _STEPS, start)
 
-    def tune(self, pool: WorkingSet, model: Model, k: int) -> Model:
-        """Move the ridge, at most 1, towards k/(2‖β‖²): a prior with twice the variance of the slopes.
+    def tune(self, Z: Columns, model: Model, k: int) -> Model:
+        """Fit roughly, with a ridge that may fall from 1 as far as the labels can support.
 
         Choosing k columns of d can explain k·log(ed/k) nats by chance. The nearer that is to all
         the information in the labels, the less large slopes are believed, and the less it falls.
         """
-        if self.fixed_ridge is not None:
-            return model
-        labels = self.labels
-        entropy = -labels.share * self.log_odds - math.log1p(-labels.share)
-        chance = k * (1 + math.log(self.X.usable / k)) / (labels.total * entropy)
-        floor = max(chance**3, self.least_ridge)
-        for _ in range(_MAX_TUNINGS):
-            slopes = model.coef[1:]
-            ridge = len(slopes) / (2 * float(slopes.dot(slopes)) + NO_SLOPE)
-            ridge = min(max(ridge, floor), self.first_ridge)
-            if _NEAR < ridge / model.ridge < 1 / _NEAR:
-                break
-            model = fit_logistic(pool.Z, labels, model.members, model.coef, ridge, _ROUGH)
-        return model
+        labels, least = self.labels, self.first_ridge
+        if self.fixed_ridge is None:
+            entropy = -labels.share * self.log_odds - math.log1p(-labels.share)
+            chance = k * (1 + math.log(self.X.usable / k)) / (labels.total * entropy)
+            least = max(chance**3, self.least_ridge)
+        return fit_logistic(Z, labels, model, (least, self.first_ridge), _ROUGH)
 
-    def polish(self, pool: WorkingSet, model: Model) -> Model:
-        return fit_logistic(pool.Z, self.labels, model.members, model.coef, model.ridge, _EXACT)
+    def polish(self, Z: Columns, model: Model) -> Model:
+        return fit_logistic(Z, self.labels, model, (model.ridge, model.ridge), _EXACT)
+
+    def start(self, Z: Columns, direction: Direction) -> Model:
+        """The direction, of unit length, with the intercept of the class shares."""
+        size = len(direction.members) + 1
+        members, coef = np.empty(size, np.int64), np.empty(size)
+        members[0], members[1:] = len(Z.offsets) - 1, direction.members
+        coef[0], coef[1:] = self.log_odds, direction.values
+        return unfitted(members, coef, self.first_ridge, Z.n)
 
     def solution(self, ids: np.ndarray, coef: np.ndarray, ridge: float) -> Solution:
         return Solution(*self.X.in_units(ids, coef), ridge)
@@ -136,10 +137,9 @@ class _LinkFree(_Search):
             if not pool.complete:
                 self.X.correlate(run.residual)
         self.ids, self.values = ids, values
-        line = WorkingSet(NO_COLUMNS, whole_columns(margins[None]), True)
-        start = np.array([self.log_odds, 0.0])
-        model = fit_logistic(line.Z, self.labels, np.array([1, 0]), start, self.first_ridge, _ROUGH)
-        model = self.polish(line, self.tune(line, model, len(ids)))
+        line = whole_columns(margins[None])
+        start = self.start(line, Direction(np.zeros(1, np.int64), np.ones(1)))
+        model = self.polish(line, self.tune(line, start, len(ids)))
         return self.solution(ids, np.append(model.coef[0], model.coef[1] * values), model.ridge)
 
     def _resume(self, pool: WorkingSet, k: int) -> Run:
@@ -158,8 +158,12 @@ class _Refined(_Search):
             pool = self.screen(NO_COLUMNS, k)
             if not len(pool.ids):
                 return self.intercept_only()
-            model = self._from_direction(pool, self.first_run(pool, k).best)
-            model, fresh = self.tune(pool, model, len(model.members) - 1), pool.complete
+            if k < len(pool.ids):
+                direction = self.first_run(pool, k).best
+            else:  # There is no support to find.
+                direction = Direction(np.arange(len(pool.ids)), np.zeros(len(pool.ids)))
+            model = self.tune(pool.Z, self.start(pool.Z, direction), len(direction.members))
+            fresh = pool.complete
         else:
             (pool, model), fresh = self._rescreen(*self.state, k), True
 
@@ -169,19 +173,12 @@ class _Refined(_Search):
             exchanged = self._exchange(pool, model, size)
             if fresh and exchanged is model:
                 break
-            model = self.tune(pool, exchanged, size)
-            if pool.complete and model is exchanged:
+            model = exchanged if exchanged is model else self.tune(pool.Z, exchanged, size)
+            if pool.complete and model.ridge == exchanged.ridge:
                 break
             (pool, model), fresh = self._rescreen(pool, model, k), True
-        self.state = pool, model = pool, self.polish(pool, model)
+        self.state = pool, model = pool, self.polish(pool.Z, model)
         return self.solution(pool.ids[model.members[1:]], model.coef, model.ridge)
-
-    def _from_direction(self, pool: WorkingSet, direction: Direction) -> Model:
-        size = len(direction.members) + 1
-        members, start = np.empty(size, np.int64), np.empty(size)
-        members[0], members[1:] = len(pool.ids), direction.members
-        start[0], start[1:] = self.log_odds, direction.values
-        return fit_logistic(pool.Z, self.labels, members, start, self.first_ridge, _ROUGH)
 
     def _rescreen(self, pool: WorkingSet, model: Model, k: int) -> tuple[WorkingSet, Model]:
         if pool.complete:
@@ -197,15 +194,18 @@ class _Refined(_Search):
         if len(model.members) > len(pool.ids):
             return model
         Quadratic = FullModel if k <= MAX_HESSIAN else DiagonalModel
-        quadratic, limit = None, k
+        # Noise alone is worth k/2 to the fit, so a hundredth of that is not worth an exchange.
+        least_gain = min(max(k / 200, _ROUGH), _ALWAYS_WORTH)
+        quadratic, limit, ridges = None, k, (model.ridge, model.ridge)
         for _ in range(_MAX_TRIALS):
             quadratic = quadratic or Quadratic(pool.Z, self.labels, model)
-            growing, gain = len(model.members) <= k, _LEAST_GAIN + 1e-9 * model.loss
+            growing, gain = len(model.members) <= k, least_gain + 1e-9 * model.loss
             members, start, exchanges = quadratic.propose(k, 0 if growing else limit, gain)
             if not (growing or exchanges):
                 break
             to_beat = math.inf if growing else model.loss - gain
-            trial = fit_logistic(pool.Z, self.labels, members, start, model.ridge, _ROUGH, to_beat)
+            trial = unfitted(members, start, model.ridge, pool.Z.n)
+            trial = fit_logistic(pool.Z, self.labels, trial, ridges, _ROUGH, to_beat)
             if trial.loss < to_beat:
                 model, quadratic = trial, None
             elif not (limit := exchanges // 2):

@@ -69,12 +69,13 @@ class Standardised:
         _begin(design.storage, labels, residual, table)
         with np.errstate(all="ignore"):
             self._share(_moments, labels.weights, residual)
-            if not _settle(labels.total, table):
+            usable = _settle(labels.total, table)
+            if usable < 0:
                 require_finite(design)
                 _choose_units(table)
                 self._share(_moments, labels.weights, residual)
-                _settle(labels.total, table)
-        self.usable = int(np.count_nonzero(table[GAIN] > 0))
+                usable = _settle(labels.total, table)
+        self.usable = usable
         """How many columns are neither constant nor known to be copies."""
 
     def correlate(self, residual: np.ndarray) -> None:
@@ -166,9 +167,12 @@ def _moments(
 
 
 @entry
-def _settle(total: float, table: np.ndarray) -> bool:
-    """Turn the sums into means, gains and correlations. False if some square was out of range."""
-    in_range = True
+def _settle(total: float, table: np.ndarray) -> int:
+    """Turn the sums into means, gains and correlations, and count the columns that vary.
+
+    Returns −1 if some square was out of range.
+    """
+    in_range, usable = True, 0
     for j in range(table.shape[1]):
         mean, spread = table[FIRST, j] / total, table[SPREAD, j]
         variance = table[SECOND, j] / total - mean * mean
@@ -177,7 +181,8 @@ def _settle(total: float, table: np.ndarray) -> bool:
         table[MEAN, j], table[GAIN, j] = mean, gain
         table[PRODUCT, j] *= gain / total
         in_range &= (spread == 0) | ((spread > 1e-100) & (spread < 1e100))
-    return in_range
+        usable += gain > 0
+    return usable if in_range else -1
 
 
 def _choose_units(table: np.ndarray) -> None:

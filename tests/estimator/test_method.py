@@ -17,7 +17,7 @@ from biht_repro.estimator import search
 from biht_repro.estimator.columns import whole_columns
 from biht_repro.estimator.direction import run_biht
 from biht_repro.estimator.exchange import FullModel
-from biht_repro.estimator.logistic import Labels, fit_logistic
+from biht_repro.estimator.logistic import Labels, fit_logistic, unfitted
 
 
 def ridge_logistic(X, y, ridge, weights=None):
@@ -70,7 +70,8 @@ def test_proposals_minimise_the_quadratic_model(draw):
     X, y = draw(60, 10)
     X = X + X[:, ::-1] / 2
     Z, labels, ridge = whole_columns(X.T.copy()), unweighted(y), 0.5
-    fit = fit_logistic(Z, labels, np.array([10, 4, 5, 6]), np.zeros(4), ridge, 1e-12)
+    start = unfitted(np.array([10, 4, 5, 6]), np.zeros(4), ridge, 60)
+    fit = fit_logistic(Z, labels, start, (ridge, ridge), 1e-12)
     A = np.column_stack([X, np.ones(60)])
     odds = A[:, fit.members] @ fit.coef
     h = expit(odds) * expit(-odds)
