@@ -88,9 +88,9 @@ def draw(p: Parameters, table: Table) -> Figure:
                 style.plot_means(axes, columns["told"].astype(float), columns, **rivals.look(name))
             rivals.mark(axes, {f: f"{f:g}" if f >= 1 else f"1/{1 / f:g}" for f in p["factors"]})
         else:
-            labels = _FAMILIES | {case: f"{_FAMILIES[case]}\n(true)"}
-            rivals.plot_groups(axes, table, "told", labels, TOLD, case=case)
-            axes.set_xlabel(r"assumed link (the noisy ones have the true $\alpha$)")
+            rivals.plot_groups(axes, table, "told", _FAMILIES, TOLD, case=case)
+            axes.get_xticklabels()[list(_FAMILIES).index(case)].set_fontweight("bold")
+            axes.set_xlabel(r"assumed link (bold: true; noisy ones have its $\alpha$)")
         _levels(axes, table, case)
         model = (
             rf"logistic, $\beta={truth.beta:g}$"

@@ -21,7 +21,7 @@ NAMES = (*METHODS, ORACLE)
 Z_CLEAR = 3.0
 """How many standard errors of a paired difference make a win or a loss."""
 
-# Each method's label, then its place in the palette. Open markers show those that are told the link.
+# Each method's label, then its place in the palette.
 _LOOKS = {
     "biht": ("BIHT", 0),
     "perceptron": ("minibatch BIHT", 5),

@@ -23,7 +23,8 @@ LINKS = [
     links.RandomFlip(0.1),
     links.Custom(lambda z: 0.05 + 0.8 * expit(z - 0.3), beta=5),
 ]
-pytestmark = pytest.mark.filterwarnings("error")
+# With the JIT off, NumPy reports the intended wraparound of the random generator.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::RuntimeWarning:biht_repro.kernels.random")
 
 
 @pytest.fixture(params=METHODS)
@@ -150,7 +151,6 @@ def spoil(X, value):
         lambda X, y: (X, y, 9),
     ],
 )
-@pytest.mark.filterwarnings("ignore::RuntimeWarning:biht_repro.kernels")  # With the JIT off.
 def test_refuses_what_biht_refuses_in_the_same_words(method, change):
     arguments = change(*draw()[:2])
     with pytest.raises(ValueError, match="must") as refusal:

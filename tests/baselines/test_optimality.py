@@ -73,7 +73,7 @@ def test_penalised_estimates_meet_the_kkt_conditions(module, scale, mean, correl
     data = check(X, y, 3, LINK)
     theta, penalty = module.estimate(data), scale * module.PENALTY * penalised.noise_level(data)
     pull = ((y if module is lasso else y > 0) - mean(X @ theta)) @ X / 400 / penalty
-    assert np.count_nonzero(theta) > 38  # More than the first working set.
+    assert theta[naive.top_k(y @ X, 38) == 0].any()  # The first working set was not enough.
     assert np.abs(pull).max() <= 1 + penalised.TOLERANCE
     large = np.abs(theta) > penalised.TOLERANCE * penalty
     assert pull[large] == pytest.approx(np.sign(theta[large]), abs=penalised.TOLERANCE)
