@@ -27,9 +27,8 @@ _ROUNDS = 10  # working sets, where BIHT is all there is
 _CANDIDATES = 24  # the fewest columns in a working set beside the support
 _MAX_PASSES = 12
 _MAX_TRIALS = 20  # on one working set
-# Newton's tolerances, as falls in the summed log loss: during the search, and at its end.
-_ROUGH, _EXACT = 0.05, 1e-8
-_ALWAYS_WORTH = 0.3  # A fall that is worth an exchange at any k.
+# Falls in the summed log loss: Newton's last tolerance, and what is worth an exchange at any k.
+_EXACT, _ALWAYS_WORTH = 1e-8, 0.3
 # Beyond this many entries, a fit may be long enough that Ctrl-C has to be heard during a kernel.
 _LONG_FIT = 2 * 10**7
 
@@ -67,6 +66,11 @@ def fit_path(
     return path
 
 
+def _negligible(k: int) -> float:
+    """A fall in loss not worth pursuing: a hundredth of the k/2 that fitting noise would bring."""
+    return max(k, 10) / 200
+
+
 class _Search:
     """What both kinds of fit share."""
 
@@ -97,7 +101,7 @@ class _Search:
             entropy = -labels.share * self.log_odds - math.log1p(-labels.share)
             chance = k * (1 + math.log(self.X.usable / k)) / (labels.total * entropy)
             least = max(chance**3, self.least_ridge)
-        return fit_logistic(Z, labels, model, (least, self.first_ridge), _ROUGH)
+        return fit_logistic(Z, labels, model, (least, self.first_ridge), _negligible(k))
 
     def polish(self, Z: Columns, model: Model) -> Model:
         return fit_logistic(Z, self.labels, model, (model.ridge, model.ridge), _EXACT)
@@ -194,18 +198,17 @@ class _Refined(_Search):
         if len(model.members) > len(pool.ids):
             return model
         Quadratic = FullModel if k <= MAX_HESSIAN else DiagonalModel
-        # Noise alone is worth k/2 to the fit, so a hundredth of that is not worth an exchange.
-        least_gain = min(max(k / 200, _ROUGH), _ALWAYS_WORTH)
         quadratic, limit, ridges = None, k, (model.ridge, model.ridge)
         for _ in range(_MAX_TRIALS):
             quadratic = quadratic or Quadratic(pool.Z, self.labels, model)
-            growing, gain = len(model.members) <= k, least_gain + 1e-9 * model.loss
-            members, start, exchanges = quadratic.propose(k, 0 if growing else limit, gain)
+            growing, gain = len(model.members) <= k, _negligible(k) + 1e-9 * model.loss
+            each = min(gain, _ALWAYS_WORTH + 1e-9 * model.loss)
+            members, start, exchanges = quadratic.propose(k, 0 if growing else limit, each)
             if not (growing or exchanges):
                 break
             to_beat = math.inf if growing else model.loss - gain
             trial = unfitted(members, start, model.ridge, pool.Z.n)
-            trial = fit_logistic(pool.Z, self.labels, trial, ridges, _ROUGH, to_beat)
+            trial = fit_logistic(pool.Z, self.labels, trial, ridges, gain, to_beat)
             if trial.loss < to_beat:
                 model, quadratic = trial, None
             elif not (limit := exchanges // 2):
