@@ -153,7 +153,7 @@ def spoil(X, value):
 )
 def test_refuses_what_biht_refuses_in_the_same_words(method, change):
     arguments = change(*draw()[:2])
-    with pytest.raises(ValueError, match="must") as refusal:
+    with pytest.raises(ValueError, match="must") as refusal, np.errstate(invalid="ignore"):
         biht(*arguments)
     with pytest.raises(ValueError, match=re.escape(str(refusal.value))):
         method(*arguments, LINK)

@@ -79,13 +79,16 @@ def test_penalised_estimates_meet_the_kkt_conditions(module, scale, mean, correl
     assert pull[large] == pytest.approx(np.sign(theta[large]), abs=penalised.TOLERANCE)
 
 
+@pytest.mark.filterwarnings("ignore:.C. was deprecated")  # From 1.10; 1.8 has only C.
 def test_penalised_estimates_match_scikit_learn(monkeypatch):
     monkeypatch.setattr(penalised, "TOLERANCE", 1e-5)
     X, y, _ = draw(120, 60, 3)
     data = check(X, y, 3, LINK)
     penalty, tight = 0.4 * penalised.noise_level(data), {"fit_intercept": False, "tol": 1e-9}
     squares = Lasso(penalty, **tight).fit(X, y)
-    logistic = LogisticRegression(C=2 / (120 * penalty), l1_ratio=1, solver="liblinear", **tight)
+    logistic = LogisticRegression(
+        C=2 / (120 * penalty), l1_ratio=1, solver="saga", max_iter=10_000, random_state=0, **tight
+    )
     assert lasso.estimate(data, 0.4) == pytest.approx(squares.coef_, abs=1e-4)
     assert l1_logistic.estimate(data, 0.4) == pytest.approx(logistic.fit(X, y).coef_[0], abs=1e-4)
 
