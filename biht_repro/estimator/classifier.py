@@ -93,8 +93,9 @@ class BIHTClassifier(SparseLinearClassifier):
         False keeps BIHT's direction, which assumes no link, and fits only its length and the
         intercept.
     ridge : float or None, default=None
-        The penalty is ridge/2 times the squared norm of the standardised coefficients, beside the
-        summed log loss. None starts at 1 and lowers it where the data support large coefficients.
+        The penalty, beside the summed log loss, is ridge/2 times the squared norm of the
+        standardised coefficients, less for columns with heavy tails. None starts at 1 and lowers
+        it where the data support large coefficients.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weights of each class.
 

@@ -31,6 +31,7 @@ class Columns(NamedTuple):
     values: np.ndarray
     rows: np.ndarray  # empty if every column of X is stored whole
     offsets: np.ndarray  # (m + 1,)
+    stiffness: np.ndarray  # (m + 1,): what the ridge is multiplied by for each column
     n: int
 
 
@@ -38,7 +39,8 @@ def whole_columns(values: np.ndarray) -> Columns:
     """The working set whose columns are the rows of `values`."""
     m, n = values.shape
     starts = n * np.arange(m + 2).clip(max=m)
-    return Columns(starts, values.ravel(), np.empty(0, np.uint32), np.append(np.zeros(m), 1.0), n)
+    offsets = np.append(np.zeros(m), 1.0)
+    return Columns(starts, values.ravel(), np.empty(0, np.uint32), offsets, 1 - offsets, n)
 
 
 @inner

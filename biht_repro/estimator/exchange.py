@@ -58,7 +58,7 @@ class DiagonalModel:
         m = len(Z.offsets) - 1
         slope, curvature = np.empty((2, m))
         _derivatives(Z, np.arange(m), fit.rows, slope, curvature)
-        curvature += fit.ridge
+        curvature += fit.ridge * Z.stiffness[:m]
         self._fit, self._coef = fit, np.zeros(m + 1)
         self._coef[fit.members] = fit.coef
         inside = fit.members[1:]
@@ -122,7 +122,7 @@ def _expand(
     for a in range(size):
         for c in range(len(b)):
             b[c] += A[a, c] * coef[a]
-    fill_penalty(ridge, total, spare)
+    fill_penalty(Z, order, ridge, total, spare)
     for a in range(len(b)):
         A[a, a] += spare[a]
         A[a, -1] = A[-1, a] = b[a]

@@ -9,7 +9,7 @@ from biht_repro.kernels.compiling import inner, reordering
 from biht_repro.kernels.instructions import atomic_load
 from biht_repro.kernels.products import copy
 
-_MAX_CONJUGATES = 250
+_MAX_CONJUGATES = 60
 
 
 @reordering

@@ -11,7 +11,7 @@ from biht_repro.estimator.linear import cholesky, conjugate_gradients, inner_pro
 from biht_repro.kernels.caching import entry
 from biht_repro.kernels.compiling import inner, reordering
 from biht_repro.kernels.instructions import atomic_load
-from biht_repro.kernels.products import copy, fill
+from biht_repro.kernels.products import copy
 
 MAX_HESSIAN = 64
 """The most columns whose Hessian is formed. With more, the cost is linear in the entries."""
@@ -118,7 +118,7 @@ def _fit(
                 break
             length /= 2
         if promise <= tolerance + 1e-13 * loss:
-            square = inner_product(coef[1:], coef[1:])
+            square = _square(Z, members, coef)
             wanted = min(max((len(coef) - 1) / (2 * square + 1e-12), least_ridge), most_ridge)
             if _NEAR < wanted / ridge < 1 / _NEAR:
                 break
@@ -143,10 +143,10 @@ def _newton_step(
     Unless `fresh`, the Hessian's factor in `work` is that of an earlier step.
     """
     step, slope, penalty, hessian = work[0], work[1], work[2], work[_VECTORS - 1 :]
-    fill_penalty(ridge, total, penalty)
+    fill_penalty(Z, members, ridge, total, penalty)
     dots(Z, members, rows[RESIDUAL], slope)
     for a in range(1, len(coef)):
-        slope[a] -= ridge * coef[a]
+        slope[a] -= penalty[a] * coef[a]
     if not len(hessian):
         h, spare = rows[CURVATURE], rows[SPARE]
         conjugate_gradients(Z, members, h, penalty, slope, stop, spare, work[3:], step)
@@ -159,10 +159,22 @@ def _newton_step(
 
 
 @inner
-def fill_penalty(ridge: float, total: float, out: np.ndarray) -> None:
+def fill_penalty(
+    Z: Columns, members: np.ndarray, ridge: float, total: float, out: np.ndarray
+) -> None:
     """What the ridge adds to the Hessian's diagonal. The intercept's part only guards against 0."""
-    fill(out, ridge)
+    for a in range(1, len(members)):
+        out[a] = ridge * Z.stiffness[members[a]]
     out[0] = 1e-3 * LEAST_RIDGE * total
+
+
+@inner
+def _square(Z: Columns, members: np.ndarray, coef: np.ndarray) -> float:
+    """‖β‖², in the norm that the ridge penalises."""
+    square = 0.0
+    for a in range(len(members)):
+        square += Z.stiffness[members[a]] * coef[a] * coef[a]
+    return square
 
 
 @reordering
@@ -186,7 +198,7 @@ def _evaluate(
         residual[i] = sign * weight * likelier * (1.0 if margin < 0 else odds)
         curvature[i] = weight * odds * likelier * likelier
         loss += weight * (_log1p(odds) - (margin if margin < 0 else 0.0))
-    return loss + ridge / 2 * inner_product(coef[1:], coef[1:])
+    return loss + ridge / 2 * _square(Z, members, coef)
 
 
 # Calls of libm's exp and log1p would keep the loop above from vectorising, and be most of a fit.

@@ -17,7 +17,7 @@ from biht_repro.kernels.products import copy, fill
 from biht_repro.kernels.sparse import CompressedRows
 
 # The rows of a (9, d) table. A standardised column is (t − MEAN)·GAIN, and GAIN is 0 for a column
-# that is of no use. The last four hold the sums Σr·t, Σw·t, Σw·t² and Σ|t|.
+# that is of no use. The last four receive the sums Σr·t, Σw·t, Σw·t² and Σ|t|.
 UNIT, PIVOT, MEAN, GAIN, STORED, PRODUCT, FIRST, SECOND, SPREAD = range(9)
 
 
@@ -36,23 +36,12 @@ def add_moments(
 
 
 @operation
-def add_products(design: Any, r: np.ndarray, start: int, stop: int, table: np.ndarray) -> None:
-    """Add to the PRODUCT of columns start to stop."""
-    raise NotImplementedError
-
-
-@operation
 def read_columns(design: Any, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
     """Copy each column j of the sorted `ids` to column slot_of[j] of Z; others have slot −1.
 
     `Z.offsets` may be overwritten.
     """
     raise NotImplementedError
-
-
-@inner
-def _frame(table: np.ndarray, start: int, stop: int) -> tuple[np.ndarray, ...]:
-    return table[UNIT, start:stop], table[PIVOT, start:stop], table[PRODUCT, start:stop]
 
 
 @inner
@@ -94,7 +83,7 @@ def _row_major_moments(
 def _moments_of_rows(
     rows: tuple, w: tuple, r: tuple, start: int, stop: int, table: np.ndarray
 ) -> None:
-    unit, pivot, product = _frame(table, start, stop)
+    unit, pivot, product = table[UNIT, start:stop], table[PIVOT, start:], table[PRODUCT, start:]
     first, second, spread = table[FIRST, start:], table[SECOND, start:], table[SPREAD, start:]
     for j in range(len(unit)):
         u, p = unit[j], pivot[j]
@@ -105,24 +94,6 @@ def _moments_of_rows(
         first[j] += wa + wb + wc + we
         second[j] += wa * a + wb * b + wc * c + we * e
         spread[j] += abs(a) + abs(b) + abs(c) + abs(e)
-
-
-@add_products.register(RowMajor)
-def _row_major_products(
-    design: RowMajor, r: np.ndarray, start: int, stop: int, table: np.ndarray
-) -> None:
-    for i in range(0, len(r), 4):
-        rows = _four_rows(design.X, i, start, stop)
-        _products_of_rows(rows, _four_weights(r, i), _frame(table, start, stop))
-
-
-@inner
-def _products_of_rows(rows: tuple, r: tuple, frame: tuple) -> None:
-    unit, pivot, product = frame
-    for j in range(len(unit)):
-        u, p = unit[j], pivot[j]
-        upper = r[0] * (rows[0][j] * u - p) + r[1] * (rows[1][j] * u - p)
-        product[j] += upper + (r[2] * (rows[2][j] * u - p) + r[3] * (rows[3][j] * u - p))
 
 
 @read_columns.register(RowMajor)
@@ -173,22 +144,6 @@ def _moments_of_column(
     return product, first, second, spread
 
 
-@add_products.register(ColumnMajor)
-def _column_major_products(
-    design: ColumnMajor, r: np.ndarray, start: int, stop: int, table: np.ndarray
-) -> None:
-    for j in range(start, stop):
-        table[PRODUCT, j] += _product_of_column(design.XT[j], table[UNIT, j], table[PIVOT, j], r)
-
-
-@reordering
-def _product_of_column(x: np.ndarray, unit: float, pivot: float, r: np.ndarray) -> float:
-    product = 0.0
-    for i in range(len(x)):
-        product += r[i] * _read(x[i], unit, pivot)
-    return product
-
-
 @read_columns.register(ColumnMajor)
 def _column_major_read(
     design: ColumnMajor, ids: np.ndarray, slot_of: np.ndarray, Z: Columns
@@ -230,18 +185,6 @@ def _sparse_moments(
             j = design.indices[at]
             t = _read(design.data[at], table[UNIT, j], table[PIVOT, j])
             _add_sums((residual * t, weight * t, weight * t * t, abs(t)), j, table)
-
-
-@add_products.register(CompressedRows)
-def _sparse_products(
-    design: CompressedRows, r: np.ndarray, start: int, stop: int, table: np.ndarray
-) -> None:
-    unit, pivot, product = _frame(table, 0, table.shape[1])
-    for i in range(len(r)):
-        residual = r[i]
-        for at in _entries(design, i, start, stop, len(unit)):
-            j = design.indices[at]
-            product[j] += residual * _read(design.data[at], unit[j], pivot[j])
 
 
 @read_columns.register(CompressedRows)

@@ -12,6 +12,7 @@ from biht_repro.estimator.columns import Columns, whole_columns
 from biht_repro.estimator.direction import Direction, Run, margins_of, no_worse, run_biht
 from biht_repro.estimator.exchange import DiagonalModel, FullModel
 from biht_repro.estimator.logistic import (
+    CURVATURE,
     LEAST_RIDGE,
     MAX_HESSIAN,
     RESIDUAL,
@@ -24,7 +25,8 @@ from biht_repro.estimator.standardised import NO_COLUMNS, Standardised, WorkingS
 
 _STEPS = 3  # BIHT steps on one working set
 _ROUNDS = 10  # working sets, where BIHT is all there is
-_CANDIDATES = 24  # the fewest columns in a working set beside the support
+# A working set has, beside the support, k columns or a 32nd of X's within these bounds.
+_FEW_CANDIDATES, _MANY_CANDIDATES = 24, 64
 _MAX_PASSES = 12
 _MAX_TRIALS = 20  # on one working set
 # Falls in the summed log loss: Newton's last tolerance, and what is worth an exchange at any k.
@@ -60,7 +62,7 @@ def fit_path(
         return [search.solve(min(k, design.d)) for k in ks]
 
     k = min(ks[-1], design.d)
-    if design.entries + design.n * (k + _CANDIDATES) * min(k, MAX_HESSIAN) < _LONG_FIT:
+    if design.entries + design.n * (k + _MANY_CANDIDATES) * min(k, MAX_HESSIAN) < _LONG_FIT:
         return run()
     [(_, path)] = parallel.completed(run, [None], 1, parallel.cores())
     return path
@@ -82,7 +84,8 @@ class _Search:
 
     def screen(self, kept: np.ndarray, k: int) -> WorkingSet:
         """A working set for k columns; all of X if that is at most twice as large."""
-        size, usable = k + max(k, _CANDIDATES), self.X.usable
+        usable = self.X.usable
+        size = k + max(k, _FEW_CANDIDATES, min(usable // 32, _MANY_CANDIDATES))
         return self.X.working_set(kept, size if usable > 2 * size else usable)
 
     def first_run(self, pool: WorkingSet, k: int) -> Run:
@@ -139,7 +142,7 @@ class _LinkFree(_Search):
                 margins = margins_of(pool.Z, run.best)
             self.ids, self.values = pool.ids[run.last.members], run.last.values
             if not pool.complete:
-                self.X.correlate(run.residual)
+                self.X.correlate(run.residual, self.labels.weights, self.least_ridge)
         self.ids, self.values = ids, values
         line = whole_columns(margins[None])
         start = self.start(line, Direction(np.zeros(1, np.int64), np.ones(1)))
@@ -187,7 +190,7 @@ class _Refined(_Search):
     def _rescreen(self, pool: WorkingSet, model: Model, k: int) -> tuple[WorkingSet, Model]:
         if pool.complete:
             return pool, model
-        self.X.correlate(model.rows[RESIDUAL])
+        self.X.correlate(model.rows[RESIDUAL], model.rows[CURVATURE], model.ridge)
         pool = self.screen(pool.ids[model.members[1:]], k)
         members = np.arange(-1, len(model.members) - 1)
         members[0] = len(pool.ids)

@@ -30,7 +30,7 @@ from biht_repro.estimator.passes import (
     UNIT,
 )
 from biht_repro.kernels.caching import entry
-from biht_repro.kernels.compiling import inner
+from biht_repro.kernels.compiling import inner, reordering
 from biht_repro.kernels.products import fill
 from biht_repro.kernels.topk import top_k
 
@@ -78,12 +78,13 @@ class Standardised:
         self.usable = usable
         """How many columns are neither constant nor known to be copies."""
 
-    def correlate(self, residual: np.ndarray) -> None:
-        """Rank the columns by Zᵀ·residual from now on. This is a pass over X."""
-        self._share(_correlations, residual, self.labels.total)
+    def correlate(self, residual: np.ndarray, curvature: np.ndarray, ridge: float) -> None:
+        """Rank the columns by their score statistics at some fit from now on: a pass over X."""
+        self._share(_moments, curvature, residual)
+        _studentise(residual, curvature, ridge, self._table)
 
     def correlations(self, ids: np.ndarray) -> np.ndarray:
-        """The last residual's mean product with each of these columns, with no ties or zeros."""
+        """The last residual's correlation with each of these columns, with no ties or zeros."""
         out = np.empty(len(ids))
         _untied(self._table, ids, out)
         return out
@@ -125,9 +126,10 @@ class Standardised:
         rows = np.empty(entries if entries < m * n else 0, np.uint32)
         if entries > len(self._values):  # Fresh pages cost more than filling them does.
             self._values = np.empty(entries)
-        Z = Columns(starts, self._values[:entries], rows, np.empty(m + 1), n)
+        Z = Columns(starts, self._values[:entries], rows, np.empty(m + 1), np.empty(m + 1), n)
         prints = np.empty((PROBES, m))
-        _gather(self.design.storage, self._table, ids, self._probes, self._scratch, Z, prints)
+        storage, probes = self.design.storage, self._probes
+        _gather(storage, self.labels, self._table, ids, probes, self._scratch, Z, prints)
         return ids, Z, prints
 
     def _share(self, kernel: Callable[..., None], *arguments: Any) -> None:
@@ -192,15 +194,17 @@ def _choose_units(table: np.ndarray) -> None:
 
 
 @entry
-def _correlations(
-    design: Any, r: np.ndarray, total: float, start: int, stop: int, table: np.ndarray
-) -> None:
-    product, mean, gain = table[PRODUCT, start:stop], table[MEAN, start:], table[GAIN, start:]
-    fill(product, 0.0)
-    passes.add_products(design, r, start, stop, table)
-    excess = r.sum()
-    for j in range(len(product)):
-        product[j] = (product[j] - mean[j] * excess) * gain[j] / total
+def _studentise(r: np.ndarray, h: np.ndarray, ridge: float, table: np.ndarray) -> None:
+    """Turn the sums into Zᵀr over its deviation, which is a correlation if h is the weights.
+
+    Under h, a column with outliers in rows that are already fitted is not held back by them.
+    """
+    excess, total = r.sum(), h.sum()
+    for j in range(table.shape[1]):
+        mean, gain = table[FIRST, j] / total, table[GAIN, j]
+        curvature = max(0.0, table[SECOND, j] - mean * table[FIRST, j]) * gain * gain
+        slope = (table[PRODUCT, j] - mean * excess) * gain
+        table[PRODUCT, j] = slope / math.sqrt((curvature + ridge) * total)
 
 
 @inner
@@ -243,6 +247,7 @@ def _choose(
 @entry
 def _gather(
     design: Any,
+    labels: Labels,
     table: np.ndarray,
     ids: np.ndarray,
     probes: np.ndarray,
@@ -263,7 +268,8 @@ def _gather(
     passes.read_columns(design, ascending, slot_of, Z)
     for a in range(len(ids)):
         _standardise(table[:, ids[a]], a, Z)
-    Z.offsets[len(ids)] = 1.0
+        Z.stiffness[a] = _stiffness(Z, a, labels)
+    Z.offsets[len(ids)], Z.stiffness[len(ids)] = 1.0, 0.0
     fingerprint(Z, members, probes, prints)
 
 
@@ -275,6 +281,24 @@ def _standardise(facts: np.ndarray, a: int, Z: Columns) -> None:
     Z.offsets[a] = (mean - facts[MEAN]) * gain
     for i in range(len(values)):
         values[i] = (values[i] * unit - pivot - mean) * gain
+
+
+@reordering
+def _stiffness(Z: Columns, a: int, labels: Labels) -> float:
+    """The mean absolute deviation of column a, over that of a normal column.
+
+    A few large values inflate a standard deviation, and a ridge in its units would crush the slope.
+    """
+    first, last, offset = Z.starts[a], Z.starts[a + 1], Z.offsets[a]
+    values, rows, weights = Z.values[first:last], Z.rows[first:last], labels.weights
+    total = abs(offset) * labels.total
+    if len(values) == Z.n:
+        for i in range(len(values)):
+            total += weights[i] * abs(values[i])
+    else:
+        for at in range(len(values)):
+            total += weights[rows[at]] * (abs(values[at] + offset) - abs(offset))
+    return math.sqrt(math.pi / 2) * total / labels.total
 
 
 @entry

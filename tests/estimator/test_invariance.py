@@ -109,6 +109,6 @@ def test_sparse_input_is_never_made_dense():
     # As a dense array this would be 1.6 TB, and the chosen columns alone 80 GB.
     X = sparse.random_array((200_000, 10**6), density=2e-6, format="csr", rng=0)
     y = X @ np.random.default_rng(0).normal(size=10**6) > 0
-    model = BIHTClassifier(50_000).fit(X, y)
+    model = BIHTClassifier(50_000, ridge=1000).fit(X, y)
     assert len(model.support_) == 50_000
     assert model.score(X, y) > 1.2 * max(y.mean(), 1 - y.mean())

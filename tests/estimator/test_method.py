@@ -21,8 +21,9 @@ from biht_repro.estimator.logistic import Labels, fit_logistic, unfitted
 
 
 def ridge_logistic(X, y, ridge, weights=None):
-    """scikit-learn's log odds and penalised loss on standardised columns."""
+    """scikit-learn's log odds and penalised loss with the documented scale of each column."""
     Z = StandardScaler().fit_transform(X, sample_weight=weights)
+    Z /= np.sqrt(np.sqrt(np.pi / 2) * np.average(abs(Z), axis=0, weights=weights))
     fit = LogisticRegression(C=1 / ridge, solver="newton-cholesky", tol=1e-12).fit(Z, y, weights)
     loss = log_loss(y, fit.predict_proba(Z), normalize=False, sample_weight=weights)
     return fit.decision_function(Z), loss + ridge / 2 * (fit.coef_**2).sum()
@@ -64,6 +65,14 @@ def test_a_column_with_no_marginal_correlation_is_found():
     X, signal = random.normal(size=(150, 120)), random.normal(size=150)
     X[:, 5] = X[:, 99] + signal
     assert BIHTClassifier(2).fit(X, signal > 0).support_.tolist() == [5, 99]
+
+
+def test_a_column_with_an_outlier_is_not_crushed_by_the_ridge():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 2))
+    y = X.sum(axis=1) > 0
+    X[X.sum(axis=1).argmax(), 1] = 300
+    assert BIHTClassifier(2).fit(X, y).score(X, y) > 0.95
 
 
 def test_proposals_minimise_the_quadratic_model(draw):
