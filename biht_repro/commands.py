@@ -52,7 +52,7 @@ def progress_bar(label: str | None, total: float, shown: bool = True) -> Any:
 
     return tqdm(
         desc=label,
-        total=total * (1 + 1e-9),  # Rounding must not carry the sum of the steps past the end.
+        total=total,
         disable=label is None or not shown,
         mininterval=0.1 if sys.stderr.isatty() else 10,
         smoothing=0.05,

@@ -81,6 +81,18 @@ def require_finite(design: Design) -> None:
         raise ValueError(f"X must be finite, but has {found} in row {i}, column {j}")
 
 
+def take_columns(design: Design, chosen: np.ndarray) -> Any:
+    """A float64 copy of X[:, chosen], which is sparse if X is."""
+    storage, n, d, _ = design
+    if isinstance(storage, CompressedRows):
+        from scipy.sparse import csr_array
+
+        return csr_array(tuple(storage), shape=(n, d))[:, chosen].astype(np.float64)
+    by_rows = isinstance(storage, RowMajor)
+    block = storage[0].take(chosen, axis=1) if by_rows else storage[0][chosen].T
+    return block.astype(np.float64, copy=False)
+
+
 def plan(design: Design, k: int, cores: int) -> Plan:
     """Choose the cache, the task sizes and the number of threads for a run."""
     storage, n, d, entries = design

@@ -5,13 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import norm
-from scipy.sparse import csr_array
 
 from biht_repro.arguments import whole
 from biht_repro.baselines.products import row_combination, row_margins
-from biht_repro.designs import Design, as_design, require_finite
-from biht_repro.kernels.dense import RowMajor
-from biht_repro.kernels.sparse import CompressedRows
+from biht_repro.designs import Design, as_design, require_finite, take_columns
 from biht_repro.kernels.topk import select
 from biht_repro.links import Link, require_link
 from biht_repro.solver import as_positive
@@ -53,12 +50,7 @@ class Data(NamedTuple):
 
     def columns(self, chosen: np.ndarray) -> Any:
         """A float64 copy of X[:, chosen], which is sparse if X is."""
-        storage, n, d, _ = self.design
-        if isinstance(storage, CompressedRows):
-            return csr_array(tuple(storage), shape=(n, d))[:, chosen].astype(np.float64)
-        by_rows = isinstance(storage, RowMajor)
-        block = storage[0].take(chosen, axis=1) if by_rows else storage[0][chosen].T
-        return block.astype(np.float64, copy=False)
+        return take_columns(self.design, chosen)
 
 
 def check(X: Any, y: ArrayLike, k: int, link: Link) -> Data:

@@ -67,9 +67,9 @@ def run_sweep(
         finished = (
             on_threads(batches, workers) if scheduler is None else on_cluster(batches, client)
         )
-        total = sum(batch.seconds for batch in batches)
+        total = sum(batch.microseconds for batch in batches)
         with progress_bar("sweep", total, progress and total > 0) as bar, closing(finished):
             for batch, [outcomes] in finished:
                 store.add(cells[batch.position], batch.experiment.engine, batch.trials, outcomes)
-                bar.update(batch.seconds)
+                bar.update(batch.microseconds)
         return store.publish(cells, first.trials)

@@ -82,9 +82,9 @@ class Batch(NamedTuple):
     trials: range
 
     @property
-    def seconds(self) -> float:
-        """A rough time for the batch."""
-        return self.experiment.seconds * len(self.trials)
+    def microseconds(self) -> int:
+        """A rough time for the batch, as its share of a progress bar."""
+        return round(1e6 * self.experiment.seconds * len(self.trials))
 
 
 def simulate(
@@ -137,11 +137,11 @@ def run_experiments(
         for batch in split(index, experiment, range(experiment.trials), workers, len(experiments))
     ]
     done: list[dict[int, list[Outcomes]]] = [{} for _ in experiments]
-    total = sum(batch.seconds for batch in batches)
+    total = sum(batch.microseconds for batch in batches)
     with progress_bar(label, total) as bar, closing(on_threads(batches, workers)) as finished:
         for batch, outcomes in finished:
             done[batch.position][batch.trials.start] = outcomes
-            bar.update(batch.seconds)
+            bar.update(batch.microseconds)
     return [
         [join(parts) for parts in zip(*(pieces[first] for first in sorted(pieces)), strict=True)]
         for pieces in done

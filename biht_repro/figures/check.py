@@ -45,7 +45,7 @@ def compare(spec: FigureSpec, fresh: Result, reference: Result) -> Verdict:
         where = _describe(point, new[point], old[point])
         return Verdict("MISMATCH", f"same seed and platform, but {where}")
 
-    limits = {point: _limit(new[point], old[point], len(old)) for point in differing}
+    limits = {point: limit(new[point], old[point], len(old)) for point in differing}
     point = max(differing, key=lambda point: _distance(new[point], old[point]) / limits[point])
     distance = _distance(new[point], old[point])
     reason = (
@@ -77,7 +77,7 @@ def _distance(new: Row, old: Row) -> float:
     return abs(new["mean"] - old["mean"]) / error if error else math.inf
 
 
-def _limit(new: Row, old: Row, points: int) -> float:
+def limit(new: Row, old: Row, points: int) -> float:
     """Student's quantile with Bonferroni's correction, on the smaller sample's freedom."""
     freedom = max(1, min(new["trials"], old["trials"]) - 1)
     return float(-stdtrit(freedom, FALSE_ALARM / (2 * points)))

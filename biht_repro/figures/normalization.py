@@ -59,7 +59,7 @@ def compute(p: Parameters, run: Runner) -> Table:
         broken = np.c_[errors[:, 2:] > BROKEN, np.ones(len(errors), bool)]
         times = 2 + broken.argmax(axis=1)
         inside = (times >= 1 / (2 * link.zeta)) & (times <= math.ceil(1 / link.zeta))
-        row = {"quantity": "breakdown", "predicted": predicted_breakdown(link, p["n"], p["k"])}
+        row: Row = {"quantity": "breakdown", "predicted": predicted_breakdown(link, p["n"], p["k"])}
         row |= model | summary(times) | {"share_inside": inside.mean()}
         row["median_peak_error"] = np.median(errors[:, 2:].max(axis=1))
         # Times are whole numbers, so trials that all agree still leave this much doubt.

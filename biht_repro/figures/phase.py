@@ -62,7 +62,8 @@ def draw(p: Parameters, table: Table) -> Figure:
     shares = table.where()["mean"].reshape(len(p["betas"]), -1).T
     edges = (_edges(p["betas"]), _edges(p["sizes"]))
     mesh = plane.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="face", lw=0.1)
-    figure.colorbar(mesh, ax=plane, label=rf"chance of an error $\leq {p['epsilon']:g}$")
+    bar = figure.colorbar(mesh, ax=plane, label=rf"chance of an error $\leq {p['epsilon']:g}$")
+    bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
     boundary = Table(table.findings["boundary"], {}).where()
     look = {"color": style.COLOURS[4], "marker": "o", "mec": "black", "mew": 0.4, "ecolor": "black"}
     style.plot_means(plane, boundary["beta"], boundary, linestyle="none", **look)

@@ -17,7 +17,6 @@ REFERENCE = Path(__file__).with_name("reference")
 _NO_METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
     "png": {"Software": None},
-    "svg": {"Date": None, "Creator": None},
 }
 
 

@@ -28,7 +28,8 @@ class Table(NamedTuple):
         return {column: np.array([row[column] for row in rows]) for column in rows[0]}
 
 
-class Runner(NamedTuple):
+@dataclass(frozen=True)
+class Runner:
     """Runs experiments as the command line asks. Nothing here changes a result."""
 
     workers: int | None = None

@@ -38,7 +38,6 @@ _SETTINGS = {
     "lines.linewidth": 1.1,
     "lines.markersize": 3.2,
     "pdf.fonttype": 42,
-    "svg.hashsalt": "biht_repro",
     "savefig.dpi": 200,
 }
 

@@ -30,6 +30,9 @@ from biht_repro.verify.measurements import Measurement
 
 Record = dict[str, Any]
 
+FORMAT = 1
+"""The version of the document's layout."""
+
 FALSE_ALARM_BUDGET = 1e-3
 """The most that the chances of a false alarm may add up to, over the whole suite."""
 
@@ -92,6 +95,7 @@ def run_checks(
             skipped.append({"id": claim.id, "reason": str(reason)})
         on_done()
     return {
+        "format": FORMAT,
         "seed": seed,
         "link": "the paper's models" if link is None else repr(link),
         "false_alarm": sum(record["false_alarm"] for record in records),
