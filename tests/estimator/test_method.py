@@ -23,10 +23,10 @@ from biht_repro.estimator.logistic import Labels, fit_logistic, unfitted
 def ridge_logistic(X, y, ridge, weights=None):
     """scikit-learn's log odds and penalised loss with the documented scale of each column."""
     Z = StandardScaler().fit_transform(X, sample_weight=weights)
-    Z /= np.sqrt(np.sqrt(np.pi / 2) * np.average(abs(Z), axis=0, weights=weights))
-    fit = LogisticRegression(C=1 / ridge, solver="newton-cholesky", tol=1e-12).fit(Z, y, weights)
+    Z /= np.sqrt(ridge * np.sqrt(np.pi / 2) * np.average(abs(Z), axis=0, weights=weights))
+    fit = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(Z, y, weights)
     loss = log_loss(y, fit.predict_proba(Z), normalize=False, sample_weight=weights)
-    return fit.decision_function(Z), loss + ridge / 2 * (fit.coef_**2).sum()
+    return fit.decision_function(Z), loss + (fit.coef_**2).sum() / 2
 
 
 def unweighted(y):
