@@ -30,7 +30,7 @@ def between(name: str, value: Any, low: float, high: float) -> float:
 
 def flag(name: str, value: Any) -> bool:
     """Return `value` as a bool, if it is one; the text "false" would otherwise count as true."""
-    if isinstance(value, Hashable) and value in (True, False):
+    if type(value) is bool or (isinstance(value, Hashable) and value in (True, False)):
         return bool(value)
     raise ValueError(f"{name} must be True or False, got {value!r}")
 

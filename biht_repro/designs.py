@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from biht_repro import parallel
 from biht_repro.kernels.dense import ColumnMajor, RowMajor
 from biht_repro.kernels.lazy import LazyGaussian, reveal_margins
 from biht_repro.kernels.sparse import CompressedRows
+from biht_repro.kernels.transpose import count_rows, deal_into_rows
 from biht_repro.kernels.workspace import MAX_PARTS, Plan
 
 MAX_SIDE = 2**31 - 1
 """The most rows, and the most columns, that a design can have."""
 
 _FLOAT64 = np.dtype(np.float64)
+_FLOATS = (_FLOAT64, np.dtype(np.float32))
 _ENTRIES_A_THREAD = 200_000
 _SMALL_CACHE_BYTES = 2**21
 
@@ -38,7 +41,7 @@ def as_design(X: Any) -> Design:
         return _sparse_design(X)
     X = real_array("X", X)
     n, d = _shape(X)
-    if X.dtype not in (np.float32, np.float64) or not (X.flags.forc and X.flags.aligned):
+    if X.dtype not in _FLOATS or not (X.flags.forc and X.flags.aligned):
         X = _as_floats(X, order="F" if X.strides[0] < X.strides[1] else "C")
     storage = RowMajor(read_only(X)) if X.flags.c_contiguous else ColumnMajor(read_only(X.T))
     return Design(storage, n, d, n * d)
@@ -96,7 +99,9 @@ def take_columns(design: Design, chosen: np.ndarray) -> Any:
 def plan(design: Design, k: int, cores: int) -> Plan:
     """Choose the cache, the task sizes and the number of threads for a run."""
     storage, n, d, entries = design
-    threads = max(1, min(cores, MAX_PARTS, entries // _ENTRIES_A_THREAD))
+    # Waking a thread costs as much as one pass over a million entries stored by rows.
+    passes = 1 + 60 * k // d if isinstance(storage, RowMajor) else 5
+    threads = max(1, min(cores, MAX_PARTS, passes * entries // (5 * _ENTRIES_A_THREAD)))
     block = 64 * min(32, 1 + n // (64 if threads == 1 else 256 * threads))
     if isinstance(storage, LazyGaussian):
         # Each operation conditions on the last, so none can be split.
@@ -122,7 +127,7 @@ def plan(design: Design, k: int, cores: int) -> Plan:
     cached = min(d, room, 4 * k + 32)
     # Copying a column reads a cache line a row, so a large support that keeps changing is cheaper
     # to read in place.
-    cached = cached if cached >= min(d, 2 * k) and k < 64 + d // 32 else 0
+    cached = cached if cached >= min(d, k + k // 4) and k < 64 + d // 32 else 0
     return Plan(cached, False, numbers.dtype, block, -(-d // (1 + d // 2048)), parts, threads, True)
 
 
@@ -176,21 +181,42 @@ def _lazy_capacity(n: int, d: int, k: int, n_iter: int) -> tuple[int, int]:
 def _sparse_design(X: Any) -> Design:
     n, d = _shape(X)
     _require_real("X", X.dtype)
-    rows = X.tocsr()
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    indices = np.ascontiguousarray(rows.indices[: rows.nnz], np.int32).view(np.uint32)
-    data = rows.data[: rows.nnz]
-    if data.dtype not in (np.float32, np.float64) or not data.flags.c_contiguous:
-        data = _as_floats(data, order="C")
-    arrays = (data, indices, rows.indptr.astype(np.int64))
-    return Design(CompressedRows(*map(read_only, arrays)), n, d, rows.nnz)
+    X = X if X.format == "csc" else X.tocsr()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    indices = np.ascontiguousarray(X.indices[: X.nnz], np.int32).view(np.uint32)
+    arrays = tuple(
+        map(read_only, (_as_floats(X.data[: X.nnz], "C"), indices, X.indptr.astype(np.int64)))
+    )
+    if X.format == "csc":
+        arrays = tuple(map(read_only, _by_rows(*arrays, n=n)))
+    return Design(CompressedRows(*arrays), n, d, X.nnz)
+
+
+def _by_rows(data: np.ndarray, rows: np.ndarray, starts: np.ndarray, n: int) -> tuple:
+    """The CSR arrays of a CSC matrix. Each thread deals out a range of its columns."""
+    threads = max(1, min(parallel.cores(), len(data) // _ENTRIES_A_THREAD, len(data) // n))
+    cuts = starts.searchsorted(np.arange(threads + 1) * len(data) // threads).tolist()
+    pieces = [starts[cuts[t] : cuts[t + 1] + 1] for t in range(threads)]
+    places, indptr = np.zeros((threads, n), np.int64), np.zeros(n + 1, np.int64)
+    parallel.each(
+        lambda t: count_rows(rows[pieces[t][0] : pieces[t][-1]], places[t]), range(threads)
+    )
+    np.cumsum(places.sum(axis=0), out=indptr[1:])
+    ahead = indptr[:-1]
+    for counts in places:
+        counts[:], ahead = ahead, ahead + counts
+    out = np.empty_like(data), np.empty_like(rows)
+    parallel.each(
+        lambda t: deal_into_rows(data, rows, pieces[t], cuts[t], places[t], *out), range(threads)
+    )
+    return *out, indptr
 
 
 def _as_floats(array: np.ndarray, order: Any) -> np.ndarray:
     exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    return array.astype(exact, order=order)
+    return np.require(array, exact, [order, "A"])
 
 
 def _shape(X: Any) -> tuple[int, int]:

@@ -41,6 +41,7 @@ FORMATS = {
     "float32": lambda X: X.astype(np.float32),
     "float32 column-major": lambda X: X.astype(np.float32, order="F"),
     "csr": sp.csr_array,
+    "csc": sp.csc_array,
     "float32 csr": lambda X: sp.csr_matrix(X, dtype=np.float32),
 }
 SPELLINGS = {
@@ -53,7 +54,7 @@ SPELLINGS = {
     "lists": np.ndarray.tolist,
     "DataFrame": pd.DataFrame,
     "nullable DataFrame": lambda X: pd.DataFrame(X, dtype="Float64"),
-    "csc": sp.csc_array,
+    "csc with duplicates": lambda X: unsorted_with_duplicates(X.T).T,
     "coo": sp.coo_matrix,
     "lil": sp.lil_array,
     "duplicates": unsorted_with_duplicates,
@@ -162,7 +163,7 @@ def test_the_callers_arrays_never_change():
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
-@given(st.data(), st.sampled_from(["row-major", "column-major", "csr"]))
+@given(st.data(), st.sampled_from(["row-major", "column-major", "csr", "csc"]))
 def test_ties_and_zero_margins_follow_the_conventions(data, name):
     """Small whole numbers make ties in top-k and margins of exactly zero common."""
     n, d = data.draw(st.integers(1, 9)), data.draw(st.integers(1, 70))

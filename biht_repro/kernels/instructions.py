@@ -84,5 +84,5 @@ def _emit_prefetch(builder: Any, address: Any) -> None:
 
 
 @_instruction(types.none, _emit_prefetch)
-def prefetch(matrix: np.ndarray, i: int, j: int) -> None:
-    """Start loading matrix[i, j] from memory. An entry out of bounds is harmless."""
+def prefetch(array: np.ndarray, *index: int) -> None:
+    """Start loading array[index] from memory. An entry out of bounds is harmless."""
