@@ -190,11 +190,11 @@ def _sparse_design(X: Any) -> Design:
         map(read_only, (_as_floats(X.data[: X.nnz], "C"), indices, X.indptr.astype(np.int64)))
     )
     if X.format == "csc":
-        arrays = tuple(map(read_only, _by_rows(*arrays, n=n)))
+        arrays = tuple(map(read_only, _by_rows(n, *arrays)))
     return Design(CompressedRows(*arrays), n, d, X.nnz)
 
 
-def _by_rows(data: np.ndarray, rows: np.ndarray, starts: np.ndarray, n: int) -> tuple:
+def _by_rows(n: int, data: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> tuple:
     """The CSR arrays of a CSC matrix. Each thread deals out a range of its columns."""
     threads = max(1, min(parallel.cores(), len(data) // _ENTRIES_A_THREAD, len(data) // n))
     cuts = starts.searchsorted(np.arange(threads + 1) * len(data) // threads).tolist()
