@@ -123,7 +123,9 @@ def plan(design: Design, k: int, cores: int) -> Plan:
             cached if cached >= 2 * k else 0, False, _FLOAT64, block, d, parts, threads, True
         )
 
-    room = max(d // 6, _SMALL_CACHE_BYTES // (n * numbers.itemsize))
+    # With the ten bytes a row that the loop needs anyway, this stays under a quarter of X.
+    room = min(d // 6, d // 4 - 10 // numbers.itemsize - 1)
+    room = max(room, _SMALL_CACHE_BYTES // (n * numbers.itemsize))
     cached = min(d, room, 4 * k + 32)
     # Copying a column reads a cache line a row, so a large support that keeps changing is cheaper
     # to read in place.

@@ -1,6 +1,5 @@
 """The link-free stage: Algorithm 1 on a working set, with weights and a threshold."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from biht_repro.designs import Design
 from biht_repro.estimator.columns import TIE, Columns, combine, dots
 from biht_repro.estimator.logistic import Labels
-from biht_repro.kernels.caching import _sources, entry
+from biht_repro.kernels.caching import entry
 from biht_repro.kernels.compiling import inner, reordering
 from biht_repro.kernels.operations import add_gradient, add_margins
 from biht_repro.kernels.products import fill
@@ -36,11 +35,6 @@ class Thresholded(NamedTuple):
     members: np.ndarray  # 0, 1, …, m − 1
     spread: np.ndarray  # (n,): scratch
     sums: np.ndarray  # (m,): scratch
-
-
-# The loop's cached code is filed under its signature and the kernels' sources. This name is in the
-# signature, so an edit to this package is noticed too.
-Thresholded.__name__ += _sources(Path(__file__).parent)[:16]
 
 
 class Direction(NamedTuple):

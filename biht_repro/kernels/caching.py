@@ -1,6 +1,7 @@
 """Kernels that Python calls, with a disk cache that is safe to trust."""
 
 import hashlib
+import inspect
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -47,8 +48,11 @@ def entry(function: F) -> F:
 
 def _cache_key(sources: tuple[str, str], signature: Any) -> str:
     config = numba.config
+    # A design that is defined elsewhere brings its own operations into the kernel.
+    designs = [kind.instance_class for kind in signature if hasattr(kind, "instance_class")]
     facts = (
         sources,
+        [_sources(Path(inspect.getfile(design)).parent) for design in designs],
         signature,
         (binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()),
         (config.CPU_NAME, config.CPU_FEATURES, config.BOUNDSCHECK, numba.__version__),
