@@ -26,7 +26,6 @@ PROCESSES = {
     "import and one classifier": ["-c", CLASSIFY],
     "figures figure1 figure2": "-m biht_repro.figures figure1 figure2",
     "figures figure1 --n 30000": "-m biht_repro.figures figure1 --n 30000",
-    "figures": "-m biht_repro.figures",
     "verify": "-m biht_repro.verify",
     "sweep, 4 cells of 200 trials": f"{SWEEP} 200",
     "sweep, 4 cells of 2000 trials": f"{SWEEP} 2000",
