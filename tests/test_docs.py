@@ -37,7 +37,8 @@ def test_a_command_line_parses(command, arguments):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", TEXT[page.name])
+    prose = re.sub(r"(`+).*?\1", "", TEXT[page.name], flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose)
     assert not [target for target in targets if not (page.parent / target).exists()]
 
 
