@@ -188,8 +188,8 @@ does need isotropic covariates (@robustness): with neighbouring columns correlat
 is #tied.methods.biht.text, where #raw(tied.best_rival) has #tied.methods.at(tied.best_rival).text.
 
 #plot("comparison")[Error against $n$ at high, middle and no noise.]
-#plot("misspecified")[The cost of a wrong $beta$ or a wrong link.]
-#plot("robustness")[Flipped labels, and covariates outside the paper's model.]
+#plot("misspecified", width: 90%)[The cost of a wrong $beta$ or a wrong link.]
+#plot("robustness", width: 90%)[Flipped labels, and covariates outside the paper's model.]
 
 #place.flush()
 = The paper's statements
