@@ -78,7 +78,13 @@ def completed(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def each(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> list[R]:
+def interruptibly(function: Callable[[], R]) -> R:
+    """`function()`, on a thread of its own, so that Ctrl-C is heard during a long kernel."""
+    [(_, result)] = completed(lambda _: function(), [None], 1, cores())
+    return result
+
+
+def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`[function(item) for item in items]` for short calls, on this thread and any free helpers."""
     jobs = deque(enumerate(items))
     results: list[Any] = [None] * len(jobs)
@@ -95,7 +101,7 @@ def each(function: Callable[[T], R], items: Iterable[T], threads: int | None = N
         finally:
             jobs.clear()
 
-    helpers = [offer(take) for _ in range(min(threads or cores(), len(jobs)) - 1)]
+    helpers = [offer(take) for _ in range(min(cores(), len(jobs)) - 1)]
     take()
     for helper in helpers:
         if not helper.cancel():

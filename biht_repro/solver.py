@@ -124,7 +124,7 @@ def solve(
     A design that `designs.plan` does not know brings its `own_plan`.
     """
 
-    def lead(_: None = None) -> Fit:
+    def lead() -> Fit:
         layout = own_plan or plan(design, k, parallel.cores())
         work = allocate(design.n, design.d, k, n_iter, layout, parallel.stop_flag())
         work.stepped[:] = start
@@ -149,8 +149,7 @@ def solve(
 
     if (design.entries + 10 * (design.n + design.d) + 500) * n_iter < _LONG_RUN:
         return lead()
-    [(_, fit)] = parallel.completed(lead, [None], 1, parallel.cores())
-    return fit
+    return parallel.interruptibly(lead)
 
 
 def sparse_direction(d: int, k: int, random: np.ndarray) -> np.ndarray:

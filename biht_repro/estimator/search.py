@@ -57,15 +57,14 @@ def fit_path(
 ) -> list[Solution]:
     """A model for each of the increasing `ks`, each started from the one before."""
 
-    def run(_: None = None) -> list[Solution]:
+    def run() -> list[Solution]:
         search = (_Refined if settings.refine else _LinkFree)(design, labels, settings.ridge)
         return [search.solve(min(k, design.d)) for k in ks]
 
     k = min(ks[-1], design.d)
     if design.entries + design.n * (k + _MANY_CANDIDATES) * min(k, MAX_HESSIAN) < _LONG_FIT:
         return run()
-    [(_, path)] = parallel.completed(run, [None], 1, parallel.cores())
-    return path
+    return parallel.interruptibly(run)
 
 
 def _negligible(k: int) -> float:

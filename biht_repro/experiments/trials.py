@@ -103,7 +103,7 @@ def simulate(
     """Run BIHT on fresh problems; return normalised iterates' errors, (trials, n_iter + 1).
 
     A trial depends only on the seed, the setting and its own number, so the result is the same for
-    any number of workers, and both values of `normalize` face the same problems.
+    any number of workers. With the dense engine, both values of `normalize` face the same problems.
 
     Parameters
     ----------
