@@ -2,9 +2,14 @@ import os
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hear_ctrl_c():
+    """A run started in the background ignores Ctrl-C, and its children would too."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
@@ -33,8 +38,6 @@ def start_python(tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            # A test run started in the background ignores Ctrl-C, and its children would too.
-            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
         )
         started.append(process)
         return process
