@@ -6,8 +6,8 @@ that calls them optimises the whole.
 """
 
 from collections.abc import Callable
-from functools import cache, partial, singledispatch, update_wrapper
-from typing import Any, TypeVar, cast
+from functools import cache, singledispatch
+from typing import Any, TypeVar
 
 from numba import types
 from numba.core import codegen, compiler, cpu_options, registry
@@ -25,12 +25,6 @@ def inner(function: F) -> F:
 def reordering(function: F) -> F:
     """Mark an inner function whose sums may be reordered, so that its bits depend on the CPU."""
     return _declare(function, lambda kinds: _translate(function, kinds, ("reassoc", "contract")))
-
-
-def fusing(function: F) -> F:
-    """A twin of an inner function with fused multiply-adds: the same bits if products are exact."""
-    twin = update_wrapper(partial(function), function)
-    return _declare(cast(F, twin), lambda kinds: _translate(function, kinds, ("contract",)))
 
 
 def operation(default: Callable[..., Any]) -> Any:

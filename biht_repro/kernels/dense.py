@@ -7,7 +7,7 @@ import numpy as np
 from biht_repro.kernels.compiling import inner, reordering
 from biht_repro.kernels.instructions import prefetch
 from biht_repro.kernels.operations import add_gradient, add_margins, copy_lines
-from biht_repro.kernels.products import combine_rows, combine_signed_rows, dot, dot_rows
+from biht_repro.kernels.products import combine_rows, dot, dot_rows
 
 # How many terms are summed in X's precision before they join a float64 total.
 _RUN = 512
@@ -75,7 +75,7 @@ def _four_dots(X: np.ndarray, rows: tuple, first: int, theta: np.ndarray) -> tup
 def _row_major_gradient(
     design: RowMajor, rows: np.ndarray, weights: np.ndarray, start: int, out: np.ndarray
 ) -> None:
-    combine_signed_rows(design.X, rows, weights, start, out)
+    combine_rows(design.X, rows, weights, start, out)
 
 
 @copy_lines.register(RowMajor)
@@ -106,23 +106,14 @@ def _column_major_rows(
 def _transpose(
     X: np.ndarray, columns: np.ndarray, slot_of: np.ndarray, start: int, stop: int, out: np.ndarray
 ) -> None:
-    # A few rows at a time, so that neighbouring columns share the cache lines that are loaded.
-    line = 64 // X.itemsize
-    for first in range(start, stop, 16):
-        last = min(first + 16, stop)
-        block = X[first:last]
-        if 2 * len(columns) * line > X.shape[1]:
-            for i in range(last, last + 16):
-                for j in range(0, X.shape[1], line):
-                    prefetch(X, i, j)
-        else:
-            for i in range(last, last + 16):
-                for j in columns:
-                    prefetch(X, i, j)
+    # Eight rows at a time, so that neighbouring columns share the cache lines that are loaded.
+    for first in range(start, stop, 8):
         for j in columns:
-            target = out[slot_of[j], first:last]
-            for i in range(len(target)):
-                target[i] = block[i, j]
+            target = out[np.uint32(slot_of[j])]
+            for row in range(8):
+                i = np.uint64(min(first + row, stop - 1))
+                prefetch(X, i + np.uint64(16), j)
+                target[i] = X[i, j]
 
 
 @add_margins.register(ColumnMajor)

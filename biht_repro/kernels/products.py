@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biht_repro.kernels.compiling import fusing, inner
+from biht_repro.kernels.compiling import inner
 from biht_repro.kernels.instructions import prefetch
 
 _LINE = 64
@@ -13,24 +13,39 @@ def combine_rows(
     A: np.ndarray, rows: np.ndarray, weights: np.ndarray, start: int, out: np.ndarray
 ) -> None:
     """out[j] += Σᵢ weights[i]·A[rows[i], start + j]."""
-    width, count = len(out), len(rows)
-    stop = start + width
-    # The CPU takes a few lines to notice a new stream, which is all there is of a short row.
-    ahead = min(width, 8 * _LINE // A.itemsize)
-    for i in range(0, count - 3, 4):
-        for later in range(i + 8, min(i + 12, count)):
-            for j in range(0, ahead, _LINE // A.itemsize):
+    count, line = len(rows), _LINE // A.itemsize
+    # The CPU takes some lines to notice a new stream, which is all there is of a short row.
+    ahead = len(out) if len(out) <= 32 * line else 0
+    for i in range(0, count - 7, 8):
+        for later in range(i + 16, min(i + 24, count)):
+            for j in range(0, ahead, line):
                 prefetch(A, rows[later], start + j)
-        a, b = A[rows[i], start:stop], A[rows[i + 1], start:stop]
-        c, e = A[rows[i + 2], start:stop], A[rows[i + 3], start:stop]
-        wa, wb = np.float64(weights[i]), np.float64(weights[i + 1])
-        wc, we = np.float64(weights[i + 2]), np.float64(weights[i + 3])
-        for j in range(width):
-            out[j] = out[j] + wa * a[j] + wb * b[j] + wc * c[j] + we * e[j]
+        first = _four_terms(A, rows, weights, i, start)
+        _add_terms(first + _four_terms(A, rows, weights, i + 4, start), out)
+    if count % 8 >= 4:
+        _add_terms(_four_terms(A, rows, weights, count - count % 8, start), out)
     for i in range(count - count % 4, count):
-        a, wa = A[rows[i], start:stop], np.float64(weights[i])
-        for j in range(width):
-            out[j] += wa * a[j]
+        _add_terms(((np.float64(weights[i]), A[rows[i], start:]),), out)
+
+
+@inner
+def _four_terms(A: np.ndarray, rows: np.ndarray, weights: np.ndarray, i: int, start: int) -> tuple:
+    return (
+        (np.float64(weights[i]), A[rows[i], start:]),
+        (np.float64(weights[i + 1]), A[rows[i + 1], start:]),
+        (np.float64(weights[i + 2]), A[rows[i + 2], start:]),
+        (np.float64(weights[i + 3]), A[rows[i + 3], start:]),
+    )
+
+
+@inner
+def _add_terms(terms: tuple, out: np.ndarray) -> None:
+    """Add each (weight, row) to `out`, in one pass: a tuple's length is known when compiling."""
+    for j in range(len(out)):
+        total = out[j]
+        for term in range(len(terms)):
+            total += terms[term][0] * terms[term][1][j]
+        out[j] = total
 
 
 @inner
@@ -55,10 +70,6 @@ def dot_rows(
         out[i], out[i + 1], out[i + 2], out[i + 3] = sa, sb, sc, se
     for i in range(count - count % 4, count):
         out[i] = dot(A[start + i], columns, weights, out[i])
-
-
-# For weights of 0 and ±1, whose products are exact.
-combine_signed_rows = fusing(combine_rows)
 
 
 @inner
