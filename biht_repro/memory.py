@@ -15,6 +15,11 @@ def available() -> int:
     return min(free, int(limit) - psutil.Process().memory_info().rss) if limit.isdigit() else free
 
 
+def can_spare(wanted: int) -> bool:
+    """Whether this many bytes, which would only save time, leave half of the memory free."""
+    return wanted <= _ALWAYS_FITS or 2 * wanted <= available()
+
+
 def copies_that_fit(needed: int, wanted: int, what: str, advice: str) -> int:
     """How many of `wanted` jobs of `needed` bytes each can run at once; refuse if not even one."""
     if needed * wanted <= _ALWAYS_FITS:

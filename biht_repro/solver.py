@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biht_repro import memory, parallel
-from biht_repro.arguments import flag, whole
-from biht_repro.designs import Design, as_design, plan, read_only, real_array, require_finite
+from biht_repro.arguments import flag, read_only, real_array, whole
+from biht_repro.designs import Design, as_design, prepare, require_finite
 from biht_repro.kernels import loop
 from biht_repro.kernels.norms import distances, scale_rows_to_unit
 from biht_repro.kernels.random import fill_sparse_direction
@@ -121,14 +121,14 @@ def solve(
 ) -> Fit:
     """`biht` for arguments that are already checked; `positive` is y > 0.
 
-    A design that `designs.plan` does not know brings its `own_plan`.
+    A design that `designs.prepare` does not know brings its `own_plan`.
     """
 
     def lead() -> Fit:
-        layout = own_plan or plan(design, k, parallel.cores())
+        ready, layout = (design, own_plan) if own_plan else prepare(design, k, parallel.cores())
         work = allocate(design.n, design.d, k, n_iter, layout, parallel.stop_flag())
         work.stepped[:] = start
-        arguments = (design.storage, positive, work, normalize)
+        arguments = (ready.storage, positive, work, normalize)
         if layout.threads > 1:
             # Here, where Ctrl-C reaches it, and not on a helper.
             loop.run(*arguments, loop.COMPILE_ONLY)

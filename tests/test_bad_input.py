@@ -17,7 +17,9 @@ LOGISTIC = links.Logistic(1)
 
 @pytest.mark.parametrize("n_iter", [0, 5])
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
-@pytest.mark.parametrize("container", [np.ascontiguousarray, np.asfortranarray, sp.csr_array])
+@pytest.mark.parametrize(
+    "container", [np.ascontiguousarray, np.asfortranarray, sp.csr_array, sp.csc_array]
+)
 def test_a_non_finite_entry_is_found_wherever_it_is(container, value, word, n_iter):
     # From θ* no row is mismatched, so the iteration itself has no need to read any of them.
     for i, j in [(0, 0), (69, 8), (64, 3), *((33, j) for j in range(9))]:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from biht_repro import biht, links, make_problem, parallel
+from biht_repro import biht, links, make_problem, memory, parallel
 from biht_repro.designs import as_design
 
 import naive
@@ -29,6 +29,12 @@ def unsorted_with_duplicates(X):
     return sp.csr_array((twice.data, indices, twice.indptr), X.shape)
 
 
+def unsorted(X):
+    """A CSR matrix in decreasing column order, as a product of sparse matrices can be."""
+    flipped = sp.csr_array(X[:, ::-1])
+    return sp.csr_array((flipped.data, X.shape[1] - 1 - flipped.indices, flipped.indptr), X.shape)
+
+
 def wide_indices(X):
     X = sp.csr_array(X)
     X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
@@ -42,6 +48,8 @@ FORMATS = {
     "float32 column-major": lambda X: X.astype(np.float32, order="F"),
     "csr": sp.csr_array,
     "csc": sp.csc_array,
+    "unsorted csr": unsorted,
+    "unsorted csc": lambda X: unsorted(X.T).T,
     "float32 csr": lambda X: sp.csr_matrix(X, dtype=np.float32),
 }
 SPELLINGS = {
@@ -70,6 +78,7 @@ SHAPES = [
     (63, 41, 5, 0.1),
     (130, 90, 70, 1),
     (40, 30, 30, 0.3),
+    (70, 150, 2, 0.6),
     pytest.param(3000, 500, 5, 1, marks=large),
     pytest.param(3000, 500, 40, 0.03, marks=large),
     pytest.param(150, 5001, 30, 0.3, marks=large),
@@ -115,6 +124,22 @@ def test_whole_number_types_give_the_same_bits(dtype, container):
     X, y = draw(60, 25, 3, 0.6)
     X = (X > 0).astype(np.uint8 if container is sp.csr_array and dtype is np.float16 else dtype)
     np.testing.assert_array_equal(biht(container(X), y, 3).theta, biht(X * 1.0, y, 3).theta)
+
+
+def test_duplicate_booleans_count_once_as_in_scipy():
+    X, y = draw(60, 25, 3, 0.6)
+    twice = unsorted_with_duplicates(X)
+    twice = sp.csr_array((twice.data != 0, twice.indices, twice.indptr), X.shape)
+    np.testing.assert_array_equal(biht(twice, y, 3).iterates, biht(twice.toarray(), y, 3).iterates)
+
+
+@large
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_fit_with_no_memory_to_spare_gives_the_same_bits(name, monkeypatch):
+    X, y = draw(3000, 100, 4, 0.5)
+    expected = biht(X, y, 4).iterates
+    monkeypatch.setattr(memory, "can_spare", lambda wanted: False)
+    np.testing.assert_array_equal(biht(FORMATS[name](X), y, 4).iterates, expected)
 
 
 def test_a_memory_map_is_read_in_place(tmp_path):

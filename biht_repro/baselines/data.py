@@ -8,7 +8,7 @@ from scipy.linalg import norm
 
 from biht_repro.arguments import whole
 from biht_repro.baselines.products import row_combination, row_margins
-from biht_repro.designs import Design, as_design, require_finite, take_columns
+from biht_repro.designs import Design, as_design, require_finite, take_columns, with_rows
 from biht_repro.kernels.topk import select
 from biht_repro.links import Link, require_link
 from biht_repro.solver import as_positive
@@ -55,7 +55,7 @@ class Data(NamedTuple):
 
 def check(X: Any, y: ArrayLike, k: int, link: Link) -> Data:
     """Check a method's arguments as `biht` checks its own."""
-    design = as_design(X)
+    design = with_rows(as_design(X))
     labels = np.where(as_positive(y, design.n), 1.0, -1.0)
     return Data(design, labels, whole("k", k, 1, design.d), require_link(link))
 

@@ -13,7 +13,8 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from biht_repro.designs import Design, as_design, real_array, require_finite
+from biht_repro.arguments import real_array
+from biht_repro.designs import Design, as_design, require_finite
 from biht_repro.estimator.logistic import Labels
 
 # Beyond this total weight the ridge has no say, and one row's loss is lost in rounding.
@@ -25,7 +26,7 @@ class Sample(NamedTuple):
     """Checked training data."""
 
     X: Any
-    """An array or a CSR matrix."""
+    """An array, or a CSR or CSC matrix."""
     classes: np.ndarray
     positive: np.ndarray
     """Whether each row is of classes[1]."""
@@ -58,14 +59,14 @@ def check_sample(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Sample:
 
 
 def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
-    """X as a finite array or CSR matrix, by scikit-learn's rules."""
+    """X as a finite array or compressed matrix, by scikit-learn's rules."""
     if isinstance(X, np.ma.MaskedArray):
         real_array("X", X)
     if sparse.issparse(X) and X.ndim == 2:
-        X = X.tocsr()
+        X = _compressed(X)
     # The finiteness check begins with a sum, which may overflow on finite data.
     with np.errstate(over="ignore", invalid="ignore"):
-        X = validate_data(estimator, X, reset=reset, accept_sparse="csr")
+        X = validate_data(estimator, X, reset=reset, accept_sparse=["csc", "csr"])
     return X if sparse.issparse(X) else real_array("X", X)
 
 
@@ -123,13 +124,13 @@ def _training_matrix(estimator: Any, X: Any) -> Any:
 
 
 def _as_plain(X: Any) -> tuple[Any, np.ndarray | None]:
-    """An array or CSR matrix and any column names, or None if X is of some other kind."""
+    """An array or compressed matrix and any column names, or None if X is of some other kind."""
     if type(X) is np.ndarray:
         return X, None
     if isinstance(X, np.memmap):
         return np.asarray(X), None
     if sparse.issparse(X):
-        return (X.tocsr() if X.ndim == 2 else None), None
+        return (_compressed(X) if X.ndim == 2 else None), None
     pandas = sys.modules.get("pandas")
     if pandas is None or type(X) is not pandas.DataFrame or not X.columns.is_unique:
         return None, None
@@ -139,6 +140,10 @@ def _as_plain(X: Any) -> tuple[Any, np.ndarray | None]:
         return None, None
     names = np.array(X.columns, object) if named == "string" else None
     return X.to_numpy(np.result_type(*dtypes)), names
+
+
+def _compressed(X: Any) -> Any:
+    return X if X.format == "csr" else X.tocsc()
 
 
 def _two_classes(y: Any, n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,8 @@
 
 They read column j as t = x·unit[j] − pivot[j]. The unit is a power of two that keeps t² in range,
 and the pivot is one of the column's own values, so a large shift costs no digits. Each sum belongs
-to one column, so threads can share the columns without changing any result.
+to one column, so threads can share the columns without changing any result. A sparse X must have
+its columns.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from biht_repro.kernels.compiling import inner, operation, reordering
 from biht_repro.kernels.dense import ColumnMajor, RowMajor
 from biht_repro.kernels.operations import copy_lines
 from biht_repro.kernels.products import copy, fill
-from biht_repro.kernels.sparse import CompressedRows
+from biht_repro.kernels.sparse import Sparse, line
 
 # The rows of a (9, d) table. A standardised column is (t − MEAN)·GAIN, and GAIN is 0 for a column
 # that is of no use. The last four receive the sums Σr·t, Σw·t, Σw·t² and Σ|t|.
@@ -22,7 +23,7 @@ UNIT, PIVOT, MEAN, GAIN, STORED, PRODUCT, FIRST, SECOND, SPREAD = range(9)
 
 
 @operation
-def survey(design: Any, row: int, table: np.ndarray) -> None:
+def survey(design: Any, n: int, row: int, table: np.ndarray) -> None:
     """Count each column's STORED entries, and take its PIVOT from `row`, or 0 if it has gaps."""
     raise NotImplementedError
 
@@ -37,10 +38,7 @@ def add_moments(
 
 @operation
 def read_columns(design: Any, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
-    """Copy each column j of the sorted `ids` to column slot_of[j] of Z; others have slot −1.
-
-    `Z.offsets` may be overwritten.
-    """
+    """Copy each column j of the sorted `ids` to column slot_of[j] of Z; others have slot −1."""
     raise NotImplementedError
 
 
@@ -65,8 +63,8 @@ def _four_weights(w: np.ndarray, i: int) -> tuple[float, ...]:
 
 
 @survey.register(RowMajor)
-def _row_major_survey(design: RowMajor, row: int, table: np.ndarray) -> None:
-    fill(table[STORED], len(design.X))
+def _row_major_survey(design: RowMajor, n: int, row: int, table: np.ndarray) -> None:
+    fill(table[STORED], n)
     copy(design.X[row], table[PIVOT])
 
 
@@ -102,8 +100,8 @@ def _row_major_read(design: RowMajor, ids: np.ndarray, slot_of: np.ndarray, Z: C
 
 
 @survey.register(ColumnMajor)
-def _column_major_survey(design: ColumnMajor, row: int, table: np.ndarray) -> None:
-    fill(table[STORED], design.XT.shape[1])
+def _column_major_survey(design: ColumnMajor, n: int, row: int, table: np.ndarray) -> None:
+    fill(table[STORED], n)
     copy(design.XT[:, row], table[PIVOT])
 
 
@@ -152,54 +150,41 @@ def _column_major_read(
         copy(design.XT[j], Z.values[Z.starts[slot_of[j]] : Z.starts[slot_of[j] + 1]])
 
 
-@inner
-def _entries(design: CompressedRows, i: int, start: int, stop: int, d: int) -> range:
-    """Where row i stores its columns from start to stop, of d."""
-    first, last = design.indptr[i], design.indptr[i + 1]
-    if stop < d:
-        last = first + np.searchsorted(design.indices[first:last], stop)
-    if start > 0:
-        first += np.searchsorted(design.indices[first:last], start)
-    return range(np.uint64(first), np.uint64(last))
+@survey.register(Sparse)
+def _sparse_survey(design: Sparse, n: int, row: int, table: np.ndarray) -> None:
+    for j in range(table.shape[1]):
+        data = line(design.columns, j)[1]
+        table[STORED, j], table[PIVOT, j] = len(data), data[row] if len(data) == n else 0.0
 
 
-@survey.register(CompressedRows)
-def _sparse_survey(design: CompressedRows, row: int, table: np.ndarray) -> None:
-    stored, n = table[STORED], len(design.indptr) - 1
-    fill(stored, 0.0)
-    fill(table[PIVOT], 0.0)
-    for j in design.indices:
-        stored[j] += 1
-    for at in range(design.indptr[row], design.indptr[row + 1]):
-        if stored[design.indices[at]] == n:
-            table[PIVOT, design.indices[at]] = design.data[at]
-
-
-@add_moments.register(CompressedRows)
+@add_moments.register(Sparse)
 def _sparse_moments(
-    design: CompressedRows, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+    design: Sparse, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
 ) -> None:
-    for i in range(len(w)):
-        weight, residual = w[i], r[i]
-        for at in _entries(design, i, start, stop, table.shape[1]):
-            j = design.indices[at]
-            t = _read(design.data[at], table[UNIT, j], table[PIVOT, j])
-            _add_sums((residual * t, weight * t, weight * t * t, abs(t)), j, table)
+    for j in range(start, stop):
+        rows, data = line(design.columns, j)
+        unit, pivot = table[UNIT, j], table[PIVOT, j]
+        product = first = second = spread = 0.0
+        for at in range(len(rows)):
+            t = data[at] * unit - pivot
+            weighted = w[rows[at]] * t
+            product += r[rows[at]] * t
+            first += weighted
+            second += weighted * t
+            spread += abs(t)
+        _add_sums((product, first, second, spread), j, table)
 
 
-@read_columns.register(CompressedRows)
-def _sparse_read(design: CompressedRows, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
-    written = Z.offsets
-    fill(written, 0.0)
-    fill(Z.values, 0.0)
-    for i in range(Z.n):
-        for at in _entries(design, i, 0, len(slot_of), len(slot_of)):
-            a = slot_of[design.indices[at]]
-            if a < 0:
-                continue
-            if Z.starts[a + 1] - Z.starts[a] == Z.n:
-                Z.values[Z.starts[a] + i] = design.data[at]
-            else:
-                to = Z.starts[a] + int(written[a])
-                Z.values[to], Z.rows[to] = design.data[at], i
-                written[a] += 1
+@read_columns.register(Sparse)
+def _sparse_read(design: Sparse, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) -> None:
+    for j in ids:
+        rows, data = line(design.columns, j)
+        first, last = Z.starts[slot_of[j]], Z.starts[slot_of[j] + 1]
+        values = Z.values[first:last]
+        if len(values) == Z.n:
+            fill(values, 0.0)
+            for at in range(len(rows)):
+                values[rows[at]] = data[at]
+        else:
+            copy(data, values)
+            copy(rows, Z.rows[first:last])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from biht_repro import memory, parallel
-from biht_repro.designs import Design, require_finite
+from biht_repro.designs import Design, require_finite, with_columns
 from biht_repro.estimator import passes
 from biht_repro.estimator.columns import (
     PROBES,
@@ -60,7 +60,8 @@ class Standardised:
 
     def __init__(self, design: Design, labels: Labels) -> None:
         """Measure each column, and its correlation with the labels."""
-        self.design, self.labels = design, labels
+        self.design = design = with_columns(design)
+        self.labels = labels
         self._table = table = np.empty((9, design.d))
         self._scratch = np.empty((5, design.d), np.int64)
         self._probes, self._values = np.empty((PROBES, design.n)), np.empty(0)
@@ -155,7 +156,7 @@ def _begin(design: Any, labels: Labels, residual: np.ndarray, table: np.ndarray)
         residual[i] = weight * (labels.positive[i] - labels.share)
         if weight > most:
             heaviest, most = i, weight
-    passes.survey(design, heaviest, table)
+    passes.survey(design, len(residual), heaviest, table)
     fill(table[UNIT], 1.0)
 
 

@@ -12,7 +12,7 @@ from biht_repro.kernels.compiling import inner
 from biht_repro.kernels.instructions import count_ones, lowest_one
 from biht_repro.kernels.line_cache import MISSING_LINES, WANTED_SLOTS
 from biht_repro.kernels.operations import add_gradient, copy_lines
-from biht_repro.kernels.products import combine_rows, copy, fill
+from biht_repro.kernels.products import combine_rows, copy, count_below, fill
 from biht_repro.kernels.workspace import CACHED, MISSING, PARTS, REFERENCE, ROWS, SLOT, Workspace
 
 
@@ -80,19 +80,11 @@ def gradient_tile(design: Any, work: Workspace, tile: int) -> None:
     rows, weights = work.rows[first:last], work.weights[first:last]
     if board[CACHED]:
         missing = work.ledger[MISSING_LINES, : board[MISSING]]
-        own = missing[_count_below(missing, rows[0]) : _count_below(missing, rows[-1] + 1)]
+        own = missing[count_below(missing, rows[0]) : count_below(missing, rows[-1] + 1)]
         copy_lines(design, own, work.slot_of, start, start + len(out), work.cache)
         combine_rows(work.cache, work.ledger[WANTED_SLOTS, first:last], weights, start, out)
     else:
         add_gradient(design, rows, weights, start, out)
-
-
-@inner
-def _count_below(items: np.ndarray, bound: int) -> int:
-    count = 0
-    for i in range(len(items)):
-        count += items[i] < bound
-    return count
 
 
 @inner

@@ -84,5 +84,5 @@ def _emit_prefetch(builder: Any, address: Any) -> None:
 
 
 @_instruction(types.none, _emit_prefetch)
-def prefetch(array: np.ndarray, *index: int) -> None:
+def prefetch(array: np.ndarray, *index: int | np.integer) -> None:
     """Start loading array[index] from memory. An entry out of bounds is harmless."""

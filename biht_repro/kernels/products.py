@@ -1,4 +1,4 @@
-"""The two inner loops of every dense product. They add in order, so all CPUs give the same bits."""
+"""The inner loops that all designs share. They add in order, so all CPUs give the same bits."""
 
 import numpy as np
 
@@ -91,6 +91,17 @@ def dot_in_lanes(vector: np.ndarray, indices: np.ndarray, weights: np.ndarray) -
         c += weights[4 * j + 2] * vector[indices[4 * j + 2]]
         e += weights[4 * j + 3] * vector[indices[4 * j + 3]]
     return dot(vector, indices[4 * whole :], weights[4 * whole :], (a + b) + (c + e))
+
+
+@inner
+def count_below(items: np.ndarray, bound: int) -> np.uint64:
+    """How many of the sorted `items` are below `bound`: a binary search with no branch to miss."""
+    at, size = np.uint64(0), np.uint64(len(items))
+    while size > np.uint64(1):
+        half = size >> np.uint64(1)
+        at += half * np.uint64(items[at + half] < bound)
+        size -= half
+    return at + np.uint64(len(items) > 0 and items[at] < bound)
 
 
 @inner

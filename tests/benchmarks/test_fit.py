@@ -103,7 +103,9 @@ def test_sparse(timed, n, d, k, density, form, contender):
     race(timed, f"fit, {form.upper()}", case, contender, *sparse_problem(n, d, k, density, form), k)
 
 
-@pytest.mark.parametrize("shape", [MAIN[0], MAIN[2], MAIN[4], OTHERS[4], OTHERS[5]])
+@pytest.mark.parametrize(
+    "shape", [MAIN[0], MAIN[2], MAIN[4], OTHERS[4], (10**6, 30, 3, NOISY), OTHERS[5]]
+)
 def test_extra_memory(note, shape):
     """The kernels allocate nothing, so tracemalloc sees it all, even pages that are never used."""
     (X, y), k = dense_problem(shape, "float32", "C"), shape[2]
@@ -117,4 +119,4 @@ def test_extra_memory(note, shape):
         f"{shape[0]} × {shape[1]}, k = {k}, float32",
         **{"share of X": peak / X.nbytes},
     )
-    assert peak < X.nbytes / 4
+    assert peak < X.nbytes * (1 / 4 + (1.5 * k / shape[1] if 10 * k > shape[1] else 0))

@@ -1,0 +1,58 @@
+"""How the loop will read a design: its copies, the sizes of its tasks, and its threads."""
+
+import numpy as np
+
+from biht_repro import memory
+from biht_repro.designs.stored import Design, with_columns, with_rows
+from biht_repro.kernels.dense import ColumnMajor, RowMajor
+from biht_repro.kernels.lazy import LazyGaussian
+from biht_repro.kernels.workspace import MAX_PARTS, Plan
+
+_FLOAT64 = np.dtype(np.float64)
+# Waking a thread costs as much as one pass over this many entries stored by rows.
+_ENTRIES_A_THREAD = 10**6
+_SMALL_CACHE_BYTES = 2**21
+
+
+def prepare(design: Design, k: int, cores: int) -> tuple[Design, Plan]:
+    """The design with any second copy that a run of sparsity k needs, and the plan for that run."""
+    storage, n, d, entries = design
+    if isinstance(storage, LazyGaussian):
+        # Each operation conditions on the last, so none can be split.
+        return design, Plan(0, False, _FLOAT64, min(2048, n + 63) // 64 * 64, d, 1, 1, False)
+
+    passes = 1 + 60 * k // d if isinstance(storage, RowMajor) else 5
+    threads = max(1, min(cores, MAX_PARTS, passes * entries // _ENTRIES_A_THREAD))
+    block = 64 * min(32, 1 + n // (64 if threads == 1 else 256 * threads))
+    parts = max(1, min(MAX_PARTS, 2**15 // d, n // 64))
+    if isinstance(storage, RowMajor):
+        dtype, panel = storage.X.dtype, -(-d // (1 + d // 2048))
+        cached = cached_columns(n, d, k, dtype.itemsize)
+    elif isinstance(storage, ColumnMajor):
+        dtype, panel = storage.XT.dtype, 16 * min(32, 1 + d // 64)
+        # The rows that change are scattered over the column, which matters once X outgrows L2.
+        cached = n // 4 if entries > 200_000 else 0
+    elif len(storage.columns.indptr) or (entries < 30 * k * n and memory.can_spare(12 * entries)):
+        design, dtype, panel, cached = with_rows(with_columns(design)), _FLOAT64, d, 0
+        # Each task searches every column of the support for its first row.
+        block = 64 * min(512, 1 + n // (64 * threads))
+    else:  # Searching long rows for a few columns costs less than a transpose.
+        dtype, panel, cached = _FLOAT64, d, max(k, min(entries // n, 4 * k + 32))
+
+    caches_rows = isinstance(storage, ColumnMajor)
+    if not memory.can_spare(cached * (d if caches_rows else n) * dtype.itemsize):
+        cached = 0
+    return design, Plan(cached, caches_rows, dtype, block, panel, parts, threads, True)
+
+
+def cached_columns(n: int, d: int, k: int, itemsize: int) -> int:
+    """How many columns of a row-major X to keep contiguous copies of: none, or at least k."""
+    if 10 * k <= d:
+        # With the ten bytes a row that the loop needs anyway, this stays under a quarter of X.
+        room = min(d // 6, d // 4 - 10 // itemsize - 1)
+    else:
+        room = k + k // 2 if 2 * k <= d else 0
+    cached = min(d, max(room, _SMALL_CACHE_BYTES // (n * itemsize)), 4 * k + 32)
+    # Copying a column reads a cache line a row. With few rows a large support keeps changing, and
+    # is cheaper to read in place.
+    return cached if cached >= min(d, k + k // 4) and k < 64 + n // 10 else 0
