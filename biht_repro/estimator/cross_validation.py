@@ -1,7 +1,7 @@
 """`BIHTClassifierCV`: the choice of k by cross-validation."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,14 +11,17 @@ from scipy.special import log_expit
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import StratifiedKFold, check_cv
 
+from biht_repro import memory, parallel
 from biht_repro.arguments import whole
 from biht_repro.estimator.classifier import BIHTClassifier, SparseLinearClassifier, decide
 from biht_repro.estimator.inputs import Sample, check_sample, class_factors, weigh
-from biht_repro.estimator.search import Settings, Solution, fit_path
+from biht_repro.estimator.search import Solution, fit_path
 
 _KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 _FOLDS = 5
 _SAME_SCORE = 1e-9
+# With fewer entries a fit is mostly Python, which threads cannot share.
+_WORTH_THREADS = 50_000
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -86,8 +89,15 @@ class BIHTClassifierCV(SparseLinearClassifier):
         ks = _check_ks(self.ks, self.n_features_in_)
         everything = weigh(sample, self.class_weight)
         splits = _splits(self.cv, sample, groups)
-        path = fit_path(*everything, ks, settings)
-        scores = np.array([self._score_fold(sample, split, ks, settings) for split in splits])
+
+        def fit_rows(rows: np.ndarray | None) -> list[Solution]:
+            data = everything if rows is None else weigh(sample.take(rows), self.class_weight)
+            return fit_path(*data, ks, settings)
+
+        subsets = [None, *(train for train, _ in splits)]
+        path, *fold_paths = _side_by_side(fit_rows, subsets, everything[0].entries)
+        folds = zip(splits, fold_paths, strict=True)
+        scores = np.array([self._score_fold(sample, split, ks, fold) for split, fold in folds])
         means = scores.mean(axis=0)
         if not np.isfinite(means).any():
             raise ValueError(f"scoring={self.scoring!r} gave no finite mean score; use fewer folds")
@@ -102,10 +112,9 @@ class BIHTClassifierCV(SparseLinearClassifier):
         return self
 
     def _score_fold(
-        self, sample: Sample, split: Split, ks: list[int], settings: Settings
+        self, sample: Sample, split: Split, ks: list[int], path: list[Solution]
     ) -> list[float]:
-        train, test = map(sample.take, split)
-        path = fit_path(*weigh(train, self.class_weight), ks, settings)
+        train, test = sample.take(split[0], with_X=False), sample.take(split[1])
         if self.scoring is None:
             factors = class_factors(train, self.class_weight)[test.positive.astype(np.intp)]
             weights = test.relative_weights()[0] * factors
@@ -119,6 +128,16 @@ class BIHTClassifierCV(SparseLinearClassifier):
             scorer(model.set_params(k=k)._adopt(test.classes, solution), test.X, y, **weighted)
             for k, solution in zip(ks, path, strict=True)
         ]
+
+
+def _side_by_side(fit: Callable[[Any], list], subsets: list, entries: int) -> list[list]:
+    """`fit` of each subset of rows, on as many threads as have the work and the memory for it."""
+    workers = min(parallel.cores(), len(subsets))
+    if workers == 1 or entries < _WORTH_THREADS or not memory.can_spare(24 * entries * workers):
+        return [fit(rows) for rows in subsets]
+    tasks, cores_each = range(len(subsets)), parallel.cores() // workers
+    done = dict(parallel.completed(lambda task: fit(subsets[task]), tasks, workers, cores_each))
+    return [done[task] for task in tasks]
 
 
 def _log_likelihood(solution: Solution, test: Sample, weights: np.ndarray) -> float:

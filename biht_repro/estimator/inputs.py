@@ -32,10 +32,10 @@ class Sample(NamedTuple):
     """Whether each row is of classes[1]."""
     weights: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "Sample":
-        """A copy of these rows."""
+    def take(self, rows: np.ndarray, with_X: bool = True) -> "Sample":
+        """A copy of these rows, or of their labels and weights alone."""
         weights = None if self.weights is None else self.weights[rows]
-        return Sample(self.X[rows], self.classes, self.positive[rows], weights)
+        return Sample(self.X[rows] if with_X else None, self.classes, self.positive[rows], weights)
 
     def relative_weights(self) -> tuple[np.ndarray, float]:
         """The weights as parts of the largest, so that no sum overflows, and that largest."""

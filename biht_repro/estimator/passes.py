@@ -1,16 +1,19 @@
 """The passes over X that standardising needs, with one implementation a storage format.
 
 They read column j as t = x·unit[j] − pivot[j]. The unit is a power of two that keeps t² in range,
-and the pivot is one of the column's own values, so a large shift costs no digits. Each sum belongs
-to one column, so threads can share the columns without changing any result. A sparse X must have
-its columns.
+and the pivot is one of the column's own values, so a large shift costs no digits. A sparse X must
+have its columns.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from biht_repro import parallel
+from biht_repro.designs import Design
 from biht_repro.estimator.columns import Columns
+from biht_repro.kernels.caching import entry
 from biht_repro.kernels.compiling import inner, operation, reordering
 from biht_repro.kernels.dense import ColumnMajor, RowMajor
 from biht_repro.kernels.operations import copy_lines
@@ -20,6 +23,42 @@ from biht_repro.kernels.sparse import Sparse, line
 # The rows of a (9, d) table. A standardised column is (t − MEAN)·GAIN, and GAIN is 0 for a column
 # that is of no use. The last four receive the sums Σr·t, Σw·t, Σw·t² and Σ|t|.
 UNIT, PIVOT, MEAN, GAIN, STORED, PRODUCT, FIRST, SECOND, SPREAD = range(9)
+
+_ENTRIES_A_TASK = 400_000
+_MOST_BANDS = 16
+# Threads that split rows shorter than this would fight over the cache lines of the table.
+_LONG_ROW = 4096
+
+
+def sum_moments(design: Design, w: np.ndarray, r: np.ndarray, table: np.ndarray) -> None:
+    """Write the four sums of every column. Their bits do not depend on the number of threads."""
+    storage, n, d, entries = design
+    tasks = entries // _ENTRIES_A_TASK
+    if tasks <= 1:
+        _moments(storage, w, r, 0, d, table)
+    elif isinstance(storage, RowMajor) and d < _LONG_ROW:
+        bands = min(_MOST_BANDS, tasks // 2 * 2)
+
+        def sum_band(band: int) -> np.ndarray:
+            rows, own = slice(n * band // bands, n * (band + 1) // bands), table.copy()
+            _moments(RowMajor(storage.X[rows]), w[rows], r[rows], 0, d, own)
+            return own[PRODUCT:]
+
+        table[PRODUCT:] = sum(parallel.each(sum_band, range(bands)))
+    else:
+        # Rows are cut at whole vectors, so that each column always meets the same instructions.
+        parts, step = min(parallel.cores(), tasks), 32 if isinstance(storage, RowMajor) else 1
+        edges = [d * part // parts // step * step for part in range(parts)] + [d]
+        parallel.each(lambda span: _moments(storage, w, r, *span, table), pairwise(edges))
+
+
+@entry
+def _moments(
+    design: Any, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
+) -> None:
+    for row in range(PRODUCT, SPREAD + 1):
+        fill(table[row, start:stop], 0.0)
+    add_moments(design, w, r, start, stop, table)
 
 
 @operation

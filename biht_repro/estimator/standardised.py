@@ -1,7 +1,6 @@
 """X as if its columns had weighted mean 0 and variance 1, without a copy of it."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,8 +37,6 @@ NO_COLUMNS = np.empty(0, np.int64)
 NO_SLOPE = 1e-12
 """A standardised slope or a correlation below this is rounding error."""
 
-_ENTRIES_A_THREAD = 2**19
-_COLUMNS_A_THREAD = 64
 # A column whose deviation is this small a part of its values is a constant with rounding errors.
 _ROUNDING = 2.0**-50
 # The entries that a search for copies may read at a time, if that is more than a working set.
@@ -69,19 +66,19 @@ class Standardised:
         residual = np.empty(design.n)
         _begin(design.storage, labels, residual, table)
         with np.errstate(all="ignore"):
-            self._share(_moments, labels.weights, residual)
+            passes.sum_moments(design, labels.weights, residual, table)
             usable = _settle(labels.total, table)
             if usable < 0:
                 require_finite(design)
                 _choose_units(table)
-                self._share(_moments, labels.weights, residual)
+                passes.sum_moments(design, labels.weights, residual, table)
                 usable = _settle(labels.total, table)
         self.usable = usable
         """How many columns are neither constant nor known to be copies."""
 
     def correlate(self, residual: np.ndarray, curvature: np.ndarray, ridge: float) -> None:
         """Rank the columns by their score statistics at some fit from now on: a pass over X."""
-        self._share(_moments, curvature, residual)
+        passes.sum_moments(self.design, curvature, residual, self._table)
         _studentise(residual, curvature, ridge, self._table)
 
     def correlations(self, ids: np.ndarray) -> np.ndarray:
@@ -133,19 +130,6 @@ class Standardised:
         _gather(storage, self.labels, self._table, ids, probes, self._scratch, Z, prints)
         return ids, Z, prints
 
-    def _share(self, kernel: Callable[..., None], *arguments: Any) -> None:
-        storage, _, d, entries = self.design
-        parts = min(parallel.cores(), entries // _ENTRIES_A_THREAD, d // _COLUMNS_A_THREAD)
-        if parts <= 1:
-            kernel(storage, *arguments, 0, d, self._table)
-            return
-        # Edges at whole vectors, so that each column meets the same instructions however it is cut.
-        edges = [d * part // parts // 32 * 32 for part in range(parts)] + [d]
-        parallel.each(
-            lambda part: kernel(storage, *arguments, edges[part], edges[part + 1], self._table),
-            range(parts),
-        )
-
 
 @entry
 def _begin(design: Any, labels: Labels, residual: np.ndarray, table: np.ndarray) -> None:
@@ -158,15 +142,6 @@ def _begin(design: Any, labels: Labels, residual: np.ndarray, table: np.ndarray)
             heaviest, most = i, weight
     passes.survey(design, len(residual), heaviest, table)
     fill(table[UNIT], 1.0)
-
-
-@entry
-def _moments(
-    design: Any, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
-) -> None:
-    for row in range(PRODUCT, SPREAD + 1):
-        fill(table[row, start:stop], 0.0)
-    passes.add_moments(design, w, r, start, stop, table)
 
 
 @entry

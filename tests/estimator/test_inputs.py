@@ -66,6 +66,7 @@ HOLDERS = {
     "integer sparse": lambda X: sparse.csc_array(X, dtype=np.int64),
     "int64 indices": wide_indices,
     "repeated entries": repeated_entries,
+    "csc": sparse.csc_matrix,
     "coo": sparse.coo_array,
     "lil": sparse.lil_matrix,
     "dok": sparse.dok_array,

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from biht_repro import BIHTClassifier, parallel
+from biht_repro import BIHTClassifier, BIHTClassifierCV, parallel
 
 kinds = pytest.mark.parametrize("kind", ["normal", "binary", "counts"])
 sizes = pytest.mark.parametrize(
@@ -95,13 +95,29 @@ def test_class_weights_are_sample_weights(draw):
 
 
 @pytest.mark.compiled
-def test_threads_change_no_bit(form, draw, monkeypatch):
-    X, y = draw(1501, 1403)
+@pytest.mark.parametrize("shape", [(1501, 1403), (301, 5003), (40_001, 23)])
+def test_threads_change_no_bit_and_only_rounding_differs_between_forms(
+    shape, form, draw, monkeypatch
+):
+    X, y = draw(*shape)
     coefs = []
     for cores in (1, 3):
         monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
         coefs.append(BIHTClassifier().fit(form(X), y).coef_)
     assert_array_equal(*coefs)
+    assert_allclose(coefs[0], BIHTClassifier().fit(np.asfortranarray(X), y).coef_, rtol=1e-6)
+
+
+@pytest.mark.compiled
+def test_folds_on_threads_change_no_bit(form, draw, monkeypatch):
+    X, y = draw(400, 300)
+    models = []
+    for cores in (1, 3, 20):
+        monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
+        models.append(BIHTClassifierCV(5).fit(form(X), y))
+    for model in models[1:]:
+        assert_array_equal(model.scores_, models[0].scores_)
+        assert_array_equal(model.coef_path_, models[0].coef_path_)
 
 
 @pytest.mark.compiled
