@@ -124,6 +124,12 @@ def test_the_same_seed_and_platform_must_give_the_same_numbers():
     assert statuses == ["identical", "MISMATCH", "consistent", "MISMATCH"]
 
 
+def test_an_override_that_a_later_figure_refuses_is_refused_before_any_work(tmp_path):
+    with pytest.raises(ValueError, match="dimension: k must be a whole number from 1 to 10"):
+        main(["figure1", "dimension", "--d", "10", "--out", str(tmp_path)])
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_references_are_never_overwritten():
     with pytest.raises(ValueError, match="holds the reference results"):
         main(["figure1", *SMALL, "--out", str(results.REFERENCE)])

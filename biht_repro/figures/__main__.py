@@ -55,6 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     plans = [(spec, _parameters(spec, args)) for spec in specs]
     _check_overrides(args, specs)
+    for spec, parameters in plans:
+        if _given(args).keys() & spec.defaults.keys():
+            spec.rehearse(parameters)
     if not args.check:
         if args.out.resolve() == results.REFERENCE.resolve():
             raise ValueError(f"{args.out} holds the reference results; choose another --out")

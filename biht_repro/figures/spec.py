@@ -1,14 +1,15 @@
 """What a figure is: its parameters, how to compute its results and how to draw them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from biht_repro.experiments.cells import summary as summary
-from biht_repro.experiments.trials import Experiment, Outcomes, run_experiments
+from biht_repro.experiments.trials import Experiment, Outcomes, run_experiments, workers_that_fit
 
 Parameters = Mapping[str, Any]
 Row = dict[str, Any]
@@ -40,6 +41,16 @@ class Runner:
         return run_experiments(experiments, self.workers, self.label)
 
 
+class _Rehearsed(Exception):
+    pass
+
+
+class _Rehearsal(Runner):
+    def __call__(self, experiments: Sequence[Experiment]) -> NoReturn:
+        workers_that_fit(experiments, self.workers)
+        raise _Rehearsed
+
+
 @dataclass(frozen=True)
 class FigureSpec:
     """One figure."""
@@ -58,3 +69,11 @@ class FigureSpec:
     """False for the paper's own figures."""
     exact: bool = True
     """False if its last digits depend on the CPU, as those of anything that calls BLAS do."""
+
+    def rehearse(self, parameters: Parameters) -> None:
+        """Refuse parameters that the figure's first experiments would, without running any."""
+        try:
+            with suppress(_Rehearsed):
+                self.compute(parameters, _Rehearsal())
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from error
