@@ -8,6 +8,11 @@ from biht_repro.experiments.trials import Experiment, run_experiments
 from biht_repro.problems import Setting
 
 
+def test_a_point_with_no_spread_is_named():
+    with pytest.raises(ValueError, match="run more trials"):
+        fit_power_law([1, 2, 4], [1.0, 0.7, 0.5], [0.1, 0.0, 0.1])
+
+
 def test_the_interval_of_a_slope_covers_the_truth():
     rng, x = np.random.default_rng(0), np.geomspace(1, 100, 7)
     truth, relative = 3 * x**-0.7, np.linspace(0.01, 0.06, 7)

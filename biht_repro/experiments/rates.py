@@ -36,6 +36,8 @@ def fit_power_law(x: ArrayLike, y: ArrayLike, se: ArrayLike) -> PowerLaw:
     Where the points scatter more than their errors explain, the interval widens to match.
     """
     x, y, se = np.asarray(x, float), np.asarray(y, float), np.asarray(se, float)
+    if not (se > 0).all():
+        raise ValueError("no slope can be fitted, as a point's trials all agree; run more trials")
     line, covariance = np.polyfit(np.log(x), np.log(y), 1, w=y / se, cov="unscaled")
     misfit = np.sum(((np.log(y) - np.polyval(line, np.log(x))) * y / se) ** 2) / max(1, len(x) - 2)
     half_width = 1.96 * math.sqrt(covariance[0, 0] * max(1, misfit))

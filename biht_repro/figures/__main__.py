@@ -89,6 +89,8 @@ def _check_overrides(args: argparse.Namespace, specs: Sequence[Any]) -> None:
         raise ValueError("--stored computes nothing, so it takes no --seed, --full or override")
     if args.trials is not None:
         whole("trials", args.trials, 2)
+    if args.n_iter is not None:
+        whole("n_iter", args.n_iter)
     if args.beta is not None:
         positive("beta", args.beta)
     for name in _given(args):
