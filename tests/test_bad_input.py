@@ -29,6 +29,14 @@ def test_a_non_finite_entry_is_found_wherever_it_is(container, value, word, n_it
             biht(container(bad), Y, 2, n_iter, init=THETA)
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_non_finite_entry_is_found_in_the_dense_regime(value):
+    bad = np.ones((70, 90))
+    bad[41, 77] = value
+    with pytest.raises(ValueError, match="in row 41, column 77"):
+        biht(bad, Y, 90)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

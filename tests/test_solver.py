@@ -135,11 +135,12 @@ def test_duplicate_booleans_count_once_as_in_scipy():
 
 @large
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_fit_with_no_memory_to_spare_gives_the_same_bits(name, monkeypatch):
-    X, y = draw(3000, 100, 4, 0.5)
-    expected = biht(X, y, 4).iterates
+@pytest.mark.parametrize("k", [4, 30, 100])
+def test_a_fit_with_no_memory_to_spare_gives_the_same_bits(k, name, monkeypatch):
+    X, y = draw(9000, 100, k, 0.5)
+    expected = biht(X, y, k).iterates
     monkeypatch.setattr(memory, "can_spare", lambda wanted: False)
-    np.testing.assert_array_equal(biht(FORMATS[name](X), y, 4).iterates, expected)
+    np.testing.assert_array_equal(biht(FORMATS[name](X), y, k).iterates, expected)
 
 
 def test_a_memory_map_is_read_in_place(tmp_path):
@@ -221,6 +222,21 @@ def test_extreme_scales_give_a_unit_vector(scale):
     step = np.sqrt(2 * np.pi) / 60 * X.T @ (y - naive.sign(X @ fit.iterates[0])) / 2
     expected = step / np.linalg.norm(step) if scale > 1 else fit.iterates[0]
     np.testing.assert_allclose(fit.theta, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["row-major", "float32"])
+@pytest.mark.parametrize("size", [1.0, 2.0**-120, 2.0**105])
+def test_margins_too_small_for_a_rounded_copy_have_the_right_sign(name, size):
+    """Each row has two entries that cancel, and dwarf those that decide its sign."""
+    X, y = draw(51, 600, 600, 1)
+    X[:, 0], X[:, 1], X[7] = 2.0**17, -(2.0**17), 0
+    X[::2] = (X[::2] * size).astype(np.float32)
+    start = np.r_[1.0, 1.0, np.random.default_rng(0).standard_normal(598)]
+    for scale in (1, 2.0**120):
+        fit = biht(FORMATS[name](X), y, 600, 1, normalize=False, init=start * scale)
+        exact = biht(np.asfortranarray(X), y, 600, 1, normalize=False, init=start * scale)
+        np.testing.assert_array_equal(fit.iterates, exact.iterates)
+    assert_literal_steps(X, y, 600, biht(FORMATS[name](X), y, 600, 1, init=start).iterates, True)
 
 
 def test_float32_margins_are_exact_for_entries_that_float32_cannot_hold():

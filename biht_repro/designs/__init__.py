@@ -1,7 +1,7 @@
 """Designs: the only place that looks at how X is stored, and plans how the loop will read it."""
 
 from biht_repro.designs.lazy import lazy_bytes, lazy_gaussian, lazy_product
-from biht_repro.designs.planning import cached_columns, prepare
+from biht_repro.designs.planning import copy_bytes, prepare
 from biht_repro.designs.stored import (
     MAX_SIDE,
     Design,
@@ -16,7 +16,7 @@ __all__ = [
     "MAX_SIDE",
     "Design",
     "as_design",
-    "cached_columns",
+    "copy_bytes",
     "lazy_bytes",
     "lazy_gaussian",
     "lazy_product",

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from biht_repro import memory
+from biht_repro import memory, parallel
 from biht_repro.designs.stored import Design, with_columns, with_rows
 from biht_repro.kernels.dense import ColumnMajor, RowMajor
 from biht_repro.kernels.lazy import LazyGaussian
+from biht_repro.kernels.rounded import Rounded, round_rows
 from biht_repro.kernels.workspace import MAX_PARTS, Plan
 
-_FLOAT64 = np.dtype(np.float64)
+_FLOAT64, _FLOAT32 = np.dtype(np.float64), np.dtype(np.float32)
 # Waking a thread costs as much as one pass over this many entries stored by rows.
 _ENTRIES_A_THREAD = 10**6
 _SMALL_CACHE_BYTES = 2**21
@@ -27,7 +28,9 @@ def prepare(design: Design, k: int, cores: int) -> tuple[Design, Plan]:
     parts = max(1, min(MAX_PARTS, 2**15 // d, n // 64))
     if isinstance(storage, RowMajor):
         dtype, panel = storage.X.dtype, -(-d // (1 + d // 2048))
-        cached = cached_columns(n, d, k, dtype.itemsize)
+        cached = _cached_columns(n, d, k, dtype.itemsize)
+        if _rounding_pays(n, d, k, dtype.itemsize) and memory.can_spare(2 * entries):
+            design, dtype, cached = _with_rounded_copy(design, threads), _FLOAT32, 0
     elif isinstance(storage, ColumnMajor):
         dtype, panel = storage.XT.dtype, 16 * min(32, 1 + d // 64)
         # The rows that change are scattered over the column, which matters once X outgrows L2.
@@ -45,7 +48,12 @@ def prepare(design: Design, k: int, cores: int) -> tuple[Design, Plan]:
     return design, Plan(cached, caches_rows, dtype, block, panel, parts, threads, True)
 
 
-def cached_columns(n: int, d: int, k: int, itemsize: int) -> int:
+def copy_bytes(n: int, d: int, k: int) -> int:
+    """The most memory that `prepare` plans for copies of a row-major float64 X."""
+    return max(2 * n * d * _rounding_pays(n, d, k, 8), 8 * n * _cached_columns(n, d, k, 8))
+
+
+def _cached_columns(n: int, d: int, k: int, itemsize: int) -> int:
     """How many columns of a row-major X to keep contiguous copies of: none, or at least k."""
     if 10 * k <= d:
         # With the ten bytes a row that the loop needs anyway, this stays under a quarter of X.
@@ -56,3 +64,20 @@ def cached_columns(n: int, d: int, k: int, itemsize: int) -> int:
     # Copying a column reads a cache line a row. With few rows a large support keeps changing, and
     # is cheaper to read in place.
     return cached if cached >= min(d, k + k // 4) and k < 64 + n // 10 else 0
+
+
+def _rounding_pays(n: int, d: int, k: int, itemsize: int) -> bool:
+    """Whether a 16-bit copy of a row-major X is less to read than the columns of the support."""
+    if 10 * k <= d or k < 16:
+        return False
+    if not _cached_columns(n, d, k, itemsize):
+        return True
+    return 2 * k * itemsize >= 3 * d and n * d * itemsize > _SMALL_CACHE_BYTES
+
+
+def _with_rounded_copy(design: Design, threads: int) -> Design:
+    X, n = design.storage.X, design.n
+    Q, word = np.empty(X.shape, np.int16), f"i{X.itemsize}"
+    bands = [slice(n * t // threads, n * (t + 1) // threads) for t in range(threads)]
+    parallel.each(lambda rows: round_rows(X[rows], np.empty(1, word), Q[rows]), bands)
+    return design._replace(storage=Rounded(X, Q))

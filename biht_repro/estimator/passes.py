@@ -82,22 +82,22 @@ def read_columns(design: Any, ids: np.ndarray, slot_of: np.ndarray, Z: Columns) 
 
 
 @inner
-def _four_rows(X: np.ndarray, i: int, start: int, stop: int) -> tuple[np.ndarray, ...]:
-    """Rows i to i + 3; the last row stands in for those beyond it."""
+def _four_rows(X: np.ndarray, i: int, gap: int, start: int, stop: int) -> tuple[np.ndarray, ...]:
+    """Four rows from i, `gap` apart; the last row stands in for those beyond it."""
     last = len(X) - 1
-    b, c, e = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    b, c, e = min(i + gap, last), min(i + 2 * gap, last), min(i + 3 * gap, last)
     return X[i, start:stop], X[b, start:stop], X[c, start:stop], X[e, start:stop]
 
 
 @inner
-def _four_weights(w: np.ndarray, i: int) -> tuple[float, ...]:
-    """Entries i to i + 3, with zeros beyond the end."""
+def _four_weights(w: np.ndarray, i: int, gap: int) -> tuple[float, ...]:
+    """Four entries from i, `gap` apart, with zeros beyond the end."""
     n = len(w)
     return (
         w[i],
-        w[i + 1] if i + 1 < n else 0.0,
-        w[i + 2] if i + 2 < n else 0.0,
-        w[i + 3] if i + 3 < n else 0.0,
+        w[i + gap] if i + gap < n else 0.0,
+        w[i + 2 * gap] if i + 2 * gap < n else 0.0,
+        w[i + 3 * gap] if i + 3 * gap < n else 0.0,
     )
 
 
@@ -111,9 +111,11 @@ def _row_major_survey(design: RowMajor, n: int, row: int, table: np.ndarray) -> 
 def _row_major_moments(
     design: RowMajor, w: np.ndarray, r: np.ndarray, start: int, stop: int, table: np.ndarray
 ) -> None:
-    for i in range(0, len(w), 4):
-        rows = _four_rows(design.X, i, start, stop)
-        _moments_of_rows(rows, _four_weights(w, i), _four_weights(r, i), start, stop, table)
+    gap = (len(w) + 3) // 4  # Far apart, so that each row is part of a long stream.
+    for i in range(gap):
+        weights, residuals = _four_weights(w, i, gap), _four_weights(r, i, gap)
+        rows = _four_rows(design.X, i, gap, start, stop)
+        _moments_of_rows(rows, weights, residuals, start, stop, table)
 
 
 @reordering

@@ -1,7 +1,7 @@
 """The two ways to simulate a trial, and what each costs in time and memory."""
 
 from biht_repro.arguments import one_of
-from biht_repro.designs import cached_columns, lazy_bytes
+from biht_repro.designs import copy_bytes, lazy_bytes
 from biht_repro.kernels.workspace import workspace_bytes
 from biht_repro.problems import Setting, stored_bytes
 
@@ -41,5 +41,5 @@ def trial_bytes(engine: str, setting: Setting, n_iter: int, runs: int) -> int:
     n, d, k = setting.n, setting.d, setting.k
     loop = workspace_bytes(n, d, k, n_iter) + 16 * d
     if engine == "dense":
-        return loop + stored_bytes(setting) + 8 * n * cached_columns(n, d, k, 8)
+        return loop + stored_bytes(setting) + copy_bytes(n, d, k)
     return loop + 40 * n + lazy_bytes(n, d, k, n_iter * runs)

@@ -1,0 +1,96 @@
+"""A row-major X beside a 16-bit copy, for a support so large that the margins read every column.
+
+The copy gives the sign of nearly every margin from a quarter of the bytes of float64. The few rows
+that it leaves in doubt are summed exactly from X, so no bit of a run changes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from biht_repro.kernels.caching import entry
+from biht_repro.kernels.compiling import reordering
+from biht_repro.kernels.operations import add_gradient, add_margins
+from biht_repro.kernels.products import combine_rows, dot, fill
+
+_TOP = 32767
+# How many terms are summed in float32 before they join a float64 total.
+_RUN = 512
+# For each unit of ‖θ‖₁: 1/2 from rounding the copy, and the worst case of a float32 sum.
+_DOUBT = 0.51 + _TOP * (_RUN + 8) * 2.0**-24
+
+
+class Rounded(NamedTuple):
+    """X, and each of its rows scaled to whole numbers of at most 2¹⁵ − 1."""
+
+    X: np.ndarray
+    Q: np.ndarray
+
+
+@entry
+def round_rows(X: np.ndarray, word: np.ndarray, Q: np.ndarray) -> None:
+    """Fill Q. A row too large, too small or not finite becomes zeros, which are always in doubt.
+
+    `word` is scratch: one integer as wide as X's floats, whose maxima would not vectorise.
+    """
+    whole, magnitude = word.dtype.type, np.iinfo(word.dtype).max
+    for i in range(len(X)):
+        row, bits, out, most = X[i], X[i].view(word.dtype), Q[i], whole(0)
+        for j in range(len(bits)):
+            most = max(most, whole(bits[j] & magnitude))
+        word[0] = most
+        size = word.view(X.dtype)[0]
+        if 1e-30 < size < 1e30:
+            scale = X.dtype.type(_TOP / size)
+            for j in range(len(row)):
+                out[j] = np.rint(row[j] * scale)
+        else:
+            fill(out, 0)
+
+
+@add_margins.register(Rounded)
+def _rounded_margins(
+    design: Rounded,
+    support: np.ndarray,
+    values: np.ndarray,
+    theta: np.ndarray,
+    start: int,
+    out: np.ndarray,
+) -> None:
+    size, last = 0.0, len(out) - 1
+    for value in values:
+        size += abs(value)
+    doubt = _DOUBT * size if size < 1e30 else np.inf  # Beyond that, float32 may overflow.
+    # Four rows that are far apart, so that each is part of a long stream.
+    quarter = (len(out) + 3) // 4
+    for i in range(quarter):
+        rows = (i, min(i + quarter, last), min(i + 2 * quarter, last), min(i + 3 * quarter, last))
+        for j in range(0, len(theta), _RUN):
+            sums = _four_dots(design.Q[start:], rows, j, theta[j : j + _RUN])
+            for r in range(4):
+                if i + r * quarter <= last:
+                    out[rows[r]] += sums[r]
+    for i in range(len(out)):
+        if not abs(out[i]) > doubt:
+            out[i] = dot(design.X[start + i], support, values, 0.0)
+
+
+@reordering
+def _four_dots(Q: np.ndarray, rows: tuple, first: int, theta: np.ndarray) -> tuple:
+    """θ times each of four rows, from column `first`."""
+    a, b, c, e = Q[rows[0], first:], Q[rows[1], first:], Q[rows[2], first:], Q[rows[3], first:]
+    sa = sb = sc = se = np.float32(0)
+    for j in range(len(theta)):
+        weight = theta[j]
+        sa += np.float32(a[j]) * weight
+        sb += np.float32(b[j]) * weight
+        sc += np.float32(c[j]) * weight
+        se += np.float32(e[j]) * weight
+    return sa, sb, sc, se
+
+
+@add_gradient.register(Rounded)
+def _rounded_gradient(
+    design: Rounded, rows: np.ndarray, weights: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    combine_rows(design.X, rows, weights, start, out)
