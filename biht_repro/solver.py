@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biht_repro import memory, parallel
-from biht_repro.arguments import flag, read_only, real_array, whole
+from biht_repro.arguments import flag, whole
+from biht_repro.arrays import read_only, real_array
 from biht_repro.designs import Design, as_design, prepare, require_finite
 from biht_repro.kernels import loop
 from biht_repro.kernels.norms import distances, scale_rows_to_unit

@@ -6,7 +6,7 @@ from pathlib import Path
 import biht_repro
 
 LAYERS = [
-    {"arguments", "commands", "files", "memory", "parallel", "quadrature", "streams"},
+    {"arguments", "arrays", "commands", "files", "memory", "parallel", "quadrature", "streams"},
     {"kernels"},
     {"links"},
     {"designs"},

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biht_repro import memory, parallel
-from biht_repro.arguments import read_only
+from biht_repro.arrays import read_only
 from biht_repro.kernels.sparse import Compressed
 from biht_repro.kernels.transpose import count_entries, deal_entries, first_places
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biht_repro.arguments import read_only, real_array, require_real
+from biht_repro.arrays import read_only, real_array, require_real
 from biht_repro.designs.compressed import compressed, transposed
 from biht_repro.kernels.dense import ColumnMajor, RowMajor
 from biht_repro.kernels.lazy import LazyGaussian

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from biht_repro.arguments import real_array
+from biht_repro.arrays import real_array
 from biht_repro.designs import Design, as_design, require_finite
 from biht_repro.estimator.logistic import Labels
 
