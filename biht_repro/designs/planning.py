@@ -13,6 +13,8 @@ _FLOAT64, _FLOAT32 = np.dtype(np.float64), np.dtype(np.float32)
 # Waking a thread costs as much as one pass over this many entries stored by rows.
 _ENTRIES_A_THREAD = 10**6
 _SMALL_CACHE_BYTES = 2**21
+# Up to k = d/6, a fit's copies stay under a quarter of a large X.
+_MUCH_LESS = 6
 
 
 def prepare(design: Design, k: int, cores: int) -> tuple[Design, Plan]:
@@ -29,7 +31,7 @@ def prepare(design: Design, k: int, cores: int) -> tuple[Design, Plan]:
     if isinstance(storage, RowMajor):
         dtype, panel = storage.X.dtype, -(-d // (1 + d // 2048))
         cached = _cached_columns(n, d, k, dtype.itemsize)
-        if _rounding_pays(n, d, k, dtype.itemsize) and memory.can_spare(2 * entries):
+        if _rounding_pays(n, d, k, dtype.itemsize, cached) and memory.can_spare(2 * entries):
             design, dtype, cached = _with_rounded_copy(design, threads), _FLOAT32, 0
     elif isinstance(storage, ColumnMajor):
         dtype, panel = storage.XT.dtype, 16 * min(32, 1 + d // 64)
@@ -50,12 +52,13 @@ def prepare(design: Design, k: int, cores: int) -> tuple[Design, Plan]:
 
 def copy_bytes(n: int, d: int, k: int) -> int:
     """The most memory that `prepare` plans for copies of a row-major float64 X."""
-    return max(2 * n * d * _rounding_pays(n, d, k, 8), 8 * n * _cached_columns(n, d, k, 8))
+    cached = _cached_columns(n, d, k, 8)
+    return max(2 * n * d * _rounding_pays(n, d, k, 8, cached), 8 * n * cached)
 
 
 def _cached_columns(n: int, d: int, k: int, itemsize: int) -> int:
     """How many columns of a row-major X to keep contiguous copies of: none, or at least k."""
-    if 10 * k <= d:
+    if _MUCH_LESS * k <= d:
         # With the ten bytes a row that the loop needs anyway, this stays under a quarter of X.
         room = min(d // 6, d // 4 - 10 // itemsize - 1)
     else:
@@ -66,13 +69,11 @@ def _cached_columns(n: int, d: int, k: int, itemsize: int) -> int:
     return cached if cached >= min(d, k + k // 4) and k < 64 + n // 10 else 0
 
 
-def _rounding_pays(n: int, d: int, k: int, itemsize: int) -> bool:
+def _rounding_pays(n: int, d: int, k: int, itemsize: int, cached: int) -> bool:
     """Whether a 16-bit copy of a row-major X is less to read than the columns of the support."""
-    if 10 * k <= d or k < 16:
+    if _MUCH_LESS * k <= d or k < 16:
         return False
-    if not _cached_columns(n, d, k, itemsize):
-        return True
-    return 2 * k * itemsize >= 3 * d and n * d * itemsize > _SMALL_CACHE_BYTES
+    return not cached or (2 * k * itemsize >= 3 * d and n * d * itemsize > _SMALL_CACHE_BYTES)
 
 
 def _with_rounded_copy(design: Design, threads: int) -> Design:

@@ -207,7 +207,7 @@ def _sparse_moments(
         unit, pivot = table[UNIT, j], table[PIVOT, j]
         product = first = second = spread = 0.0
         for at in range(len(rows)):
-            t = data[at] * unit - pivot
+            t = _read(data[at], unit, pivot)
             weighted = w[rows[at]] * t
             product += r[rows[at]] * t
             first += weighted

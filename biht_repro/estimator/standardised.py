@@ -1,4 +1,4 @@
-"""X as if its columns had weighted mean 0 and variance 1, without a copy of it."""
+"""X as if its columns had weighted mean 0 and variance 1, without a standardised copy of it."""
 
 import math
 from typing import Any, NamedTuple

@@ -119,4 +119,4 @@ def test_extra_memory(note, shape):
         f"{shape[0]} × {shape[1]}, k = {k}, float32",
         **{"share of X": peak / X.nbytes},
     )
-    assert peak < X.nbytes * (1 / 4 + (1.5 * k / shape[1] if 10 * k > shape[1] else 0))
+    assert peak < X.nbytes / 4
